@@ -1,0 +1,72 @@
+"""Write the example files: a month of made-up orders at three grocery shops."""
+
+import csv
+import random
+from pathlib import Path
+
+ORDERS = 600
+PRICES = {
+    "milk": 1.15,
+    "bread": 2.40,
+    "bananas": 1.30,
+    "eggs": 2.90,
+    "butter": 2.60,
+    "coffee": 5.80,
+    "apples": 2.20,
+    "spaghetti": 1.10,
+    "tomato sauce": 1.75,
+    "parmesan": 3.95,
+    "basil": 0.95,
+    "red wine": 7.50,
+    "cereal": 3.10,
+    "tortillas": 1.80,
+    "salsa": 2.10,
+    "avocado": 0.99,
+    "limes": 0.85,
+    "beer": 6.20,
+    "crisps": 1.60,
+    "jam": 2.30,
+    "tea": 2.70,
+    "biscuits": 1.20,
+    "flour": 0.90,
+    "sugar": 1.05,
+    "nappies": 8.90,
+    "baby wipes": 1.95,
+}
+# Why people come: how often, and what they are then likely to take.
+ERRANDS = [
+    (5, ["bread", "butter", "jam", "milk"]),
+    (4, ["cereal", "milk", "bananas"]),
+    (4, ["spaghetti", "tomato sauce", "parmesan", "basil", "red wine"]),
+    (3, ["tortillas", "salsa", "avocado", "limes"]),
+    (3, ["beer", "crisps"]),
+    (3, ["tea", "biscuits", "milk"]),
+    (2, ["flour", "sugar", "eggs", "butter"]),
+    (1, ["nappies", "baby wipes"]),
+]
+
+
+def main() -> None:
+    rng, folder, products = random.Random(7), Path(__file__).parent, list(PRICES)
+    skus = {product: f"P{100 + number}" for number, product in enumerate(products)}
+    baskets, lines = [], [["order_id", "day", "shop", "sku", "quantity", "price"]]
+    for number in range(ORDERS):
+        errands = rng.choices([items for _, items in ERRANDS], [weight for weight, _ in ERRANDS], k=rng.randint(1, 2))
+        planned = [product for errand in errands for product in errand if rng.random() < 0.7]
+        basket = list(dict.fromkeys(planned + rng.choices(products, range(len(products), 0, -1), k=rng.randint(1, 2))))
+        baskets.append(basket)
+        order = [
+            str(1001 + number),
+            f"2026-03-{1 + number * 31 // ORDERS:02}",
+            rng.choice(["east", "harbour", "north"]),
+        ]
+        sign = -1 if rng.random() < 0.03 else 1  # a return
+        lines += [[*order, skus[each], str(sign * rng.randint(1, 3)), f"{PRICES[each]:.2f}"] for each in basket]
+    names = [["sku", "name"], *([sku, product] for product, sku in skus.items())]
+    for name, rows in {"baskets.csv": baskets, "order_lines.csv": lines, "products.csv": names}.items():
+        with (folder / name).open("w", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""What users should know about a run that succeeded. Each notice gives the cause and what to do."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pyarrow.compute as pc
+
+from freqpairs.errors import excerpt
+from freqpairs.stages.engine import Engine
+from freqpairs.stages.frequent import Threshold
+from freqpairs.stages.items import ItemCounts, Query
+from freqpairs.stages.top import top_rounds
+
+# A hint is not worth counting out every pair of a flat distribution.
+HINT_ROUNDS = 3
+
+
+def input_notices(found: ItemCounts, query: Query, layout: str) -> Iterator[str]:
+    census = found.census
+    if found.case_twins:
+        yield (
+            f"some items differ only by letter case, such as {' and '.join(map(excerpt, found.case_twins))}, and were "
+            "kept apart. To count them as one, give --ignore-case"
+        )
+    if set(census.lengths) == {1}:
+        cause = {
+            "lines": "The separator is likely wrong: give --separator",
+            "rows": "--basket-col likely names a row's id, not the column that the rows of a basket share",
+            "lists": "--item-separator is likely wrong",
+        }.get(layout, "Check that the columns are items")
+        yield f"every basket has one item, so there are no pairs. {cause}"
+    if skipped := census.left_out["bad_rows"]:
+        yield f"left out {skipped:,} broken row{'s' * (skipped != 1)} (--skip-bad-rows)"
+    if large := census.left_out["large_baskets"]:
+        yield f"left out {large:,} basket{'s' * (large != 1)} above --max-basket-size"
+    if query.containing is not None:
+        for item in query.containing.filter(pc.invert(pc.is_in(query.containing, found.frequent.items))).to_pylist():
+            yield f"--containing {excerpt(item)} is not a frequent item. Check its spelling, or lower the threshold"
+
+
+def empty_result_notice(engine: Engine, query: Query, frequent_pairs: int) -> str:
+    if frequent_pairs:
+        return (
+            "there are frequent pairs, but none is associated strongly enough. "
+            "Lower --min-confidence or --min-lift, or change --rank-by"
+        )
+    rounds = top_rounds(engine, replace(query, threshold=Threshold()), 1, lambda _, pairs: pairs)
+    for each in itertools.islice(rounds, HINT_ROUNDS):
+        best = int(each.floors.max())
+        if each.pairs and each.found.next_counts.max() <= best:
+            break
+    if not each.pairs:
+        return "no pair was found" + (
+            " at any threshold" if each.final else ". Try --min-count 1, or freqpairs profile"
+        )
+    return f"no pair is that frequent; --min-count {best} would find some. For more thresholds, run freqpairs profile"

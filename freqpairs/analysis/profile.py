@@ -1,0 +1,90 @@
+"""`profile`: the shape of the baskets, and what each threshold would give."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from freqpairs.kernels.jit import Array
+from freqpairs.stages.engine import COUNT_PAIRS, Counted, Engine
+from freqpairs.stages.frequent import Threshold
+from freqpairs.stages.items import ItemCounts, Query
+
+# Pairs are counted down to the lowest threshold that is cheap by either of these.
+CHEAP_ITEMS = 10_000
+CHEAP_WORK = 50_000_000
+# The suggestion is the highest threshold that gives this many pairs, but below this count pairs are mostly chance.
+ENOUGH_PAIRS = 1000
+LOWEST_SUGGESTION = 5
+PERCENTILES = 50, 90, 99, 100
+
+
+class Rung(NamedTuple):
+    min_count: int
+    min_support: float
+    frequent_items: int
+    pairs: int | None  # exact, or None if they were not counted
+    work: int  # an estimate of the pair occurrences that stage 2 counts
+
+
+@dataclass(frozen=True)
+class Shape:
+    mean_length: float
+    length_percentiles: dict[int, int]
+    largest_baskets: list[tuple[int, str]]  # length, and the key or the first items
+    ladder: list[Rung]  # highest first
+    suggested_min_count: int | None
+
+
+def profile_baskets(engine: Engine, floor: Threshold | None) -> tuple[Shape, ItemCounts, Counted]:
+    """One count at the lowest threshold gives the pairs at all higher ones."""
+    survey = engine.items(Query(floor or Threshold(), most=0, histogram=True))
+    baskets = int(survey.frequent.baskets[0])
+    lengths, holders = _as_arrays(survey.census.lengths)
+    counts, items = _as_arrays(survey.histogram)
+    steps = {digit * 10**power for power in range(19) for digit in (1, 2, 5) if digit * 10**power <= counts[-1]}
+    steps |= {int(survey.frequent.min_counts[0])}
+
+    def rung(min_count: int) -> Rung:
+        frequent = counts >= min_count
+        share = (counts @ (items * frequent)) / (counts @ items)
+        kept = np.minimum(lengths * share, items @ frequent)
+        work = holders @ (kept * np.maximum(0, kept - share)) / 2
+        return Rung(min_count, min_count / baskets, int(items @ frequent), None, round(work))
+
+    ladder = [rung(step) for step in sorted(steps, reverse=True)]
+    cheap = [each.min_count for each in ladder if each.frequent_items <= CHEAP_ITEMS or each.work <= CHEAP_WORK]
+    lowest = int(survey.frequent.min_counts[0]) if floor else min(cheap, default=int(counts[-1]) + 1)
+    found = engine.items(Query(Threshold(lowest)))
+    counted = engine.pairs(found)
+    edges = np.array(sorted(steps))
+    with engine.run.stage(COUNT_PAIRS):
+        per_batch = counted.pairs.map(lambda batch: _at_least(batch.counts, edges)).collect()
+    pairs = dict(zip(edges.tolist(), np.sum(per_batch, axis=0).tolist(), strict=True))
+    ladder = [each._replace(pairs=pairs[each.min_count]) if each.min_count >= lowest else each for each in ladder]
+
+    cumulative = np.cumsum(holders) * 100
+    percentiles = {each: int(lengths[np.searchsorted(cumulative, each * baskets)]) for each in PERCENTILES}
+    return (
+        Shape(float(lengths @ holders / baskets), percentiles, survey.census.largest, ladder, _suggest(ladder)),
+        found,
+        counted,
+    )
+
+
+def _as_arrays(histogram: Counter[int]) -> tuple[Array, Array]:
+    values = sorted(histogram)
+    return np.array(values, float), np.array([histogram[value] for value in values], float)
+
+
+def _at_least(counts: Array, edges: Array) -> Array:
+    reached = np.bincount(np.searchsorted(edges, counts, "right"), minlength=len(edges) + 1)
+    return np.cumsum(reached[:0:-1])[::-1]
+
+
+def _suggest(ladder: list[Rung]) -> int | None:
+    fruitful = [each for each in ladder if each.pairs]
+    sound = [each for each in fruitful if each.min_count >= LOWEST_SUGGESTION] or fruitful[:1]
+    enough = min(ENOUGH_PAIRS, max((each.pairs or 0 for each in sound), default=0))
+    return next((each.min_count for each in sound if (each.pairs or 0) >= enough), None)

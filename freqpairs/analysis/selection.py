@@ -1,0 +1,65 @@
+"""Which of the frequent pairs a command keeps. This runs in stage 2's own tasks, a batch at a time."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from freqpairs.analysis.measures import UNSIGNED, Table
+from freqpairs.kernels.selection import best_of_runs, contenders
+from freqpairs.stages.frequent import FrequentItems
+from freqpairs.stages.pairs import Pairs
+
+
+def table_of(items: FrequentItems, pairs: Pairs) -> Table:
+    baskets = items.baskets[items.segment_of[pairs.rows]] if len(items.baskets) > 1 else items.baskets
+    return Table(
+        pairs.counts, items.counts[pairs.rows], items.counts[pairs.partners], np.broadcast_to(baskets, len(pairs))
+    )
+
+
+@dataclass(frozen=True)
+class Selection:
+    command: str
+    min_confidence: Fraction | None
+    min_lift: Fraction | None
+    per_item: int
+    rank_by: str
+
+    def pairs(self, items: FrequentItems, pairs: Pairs) -> Pairs:
+        """The pairs that pass the filters in either direction."""
+        if self.min_confidence is None and self.min_lift is None:
+            return pairs
+        # The rule from the rarer item is the more confident of the two.
+        return self._rules(items, pairs.turned(items.counts[pairs.rows] > items.counts[pairs.partners]))
+
+    def rows(self, items: FrequentItems, pairs: Pairs, *, mirrored: bool) -> Pairs:
+        """The rows of the result. If `mirrored`, the batch holds all the partners of its items already."""
+        if self.command == "mine":
+            return self.pairs(items, pairs)
+        if not mirrored:
+            pairs = Pairs.concatenate([pairs, pairs.swapped()])
+        if self.command == "rules":
+            return self._rules(items, pairs)
+        if not mirrored:
+            pairs = pairs[items.is_row[pairs.rows]]
+            pairs = pairs[np.argsort(pairs.rows, kind="stable")]
+        return self._best_partners(items, pairs)
+
+    def _rules(self, items: FrequentItems, pairs: Pairs) -> Pairs:
+        if self.min_confidence is not None:
+            pairs = pairs[table_of(items, pairs).confidence_reaches(self.min_confidence)]
+        if self.min_lift is not None:
+            pairs = pairs[table_of(items, pairs).lift_reaches(self.min_lift)]
+        return pairs
+
+    def _best_partners(self, items: FrequentItems, pairs: Pairs) -> Pairs:
+        # Whatever beats a partner also passes the filters if that one does, so the filters may come second.
+        pairs = self._rules(
+            items, pairs[contenders(pairs.rows, pairs.partners, pairs.counts, items.counts, self.per_item)]
+        )
+        if self.rank_by in UNSIGNED:
+            pairs = pairs[table_of(items, pairs).excess > 0]
+        scores = table_of(items, pairs).measure(self.rank_by)
+        scores = np.where(np.isnan(scores), -np.inf, scores)
+        return pairs[best_of_runs(pairs.rows, scores, items.alphabetical[pairs.partners], self.per_item)]

@@ -1,0 +1,152 @@
+"""Turn a command line into a checked request, before anything heavy is imported."""
+
+import argparse
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any, NamedTuple, NoReturn
+
+from freqpairs import values
+from freqpairs.cli.job_file import read_job_file
+from freqpairs.errors import UsageError, printable, redact
+from freqpairs.options import (
+    COMMANDS,
+    Options,
+    OptionSet,
+    Spec,
+    WriteOptions,
+    option,
+    require_input,
+    spelled,
+    unknown_option,
+)
+
+DEFAULT_TOP = 20
+
+
+# fmt: off
+@dataclass(frozen=True)
+class JobOptions(OptionSet):
+    """The options that the library has no use for."""
+
+    output: str | None = option(
+        "output", "write the result to this folder (default: print a table)", values.text, "DIR")
+    output_table: str | None = option(
+        "output", "write the result to this catalog table", values.text, "NAME")
+    report: str | None = option(
+        "output", "also write a page of charts", values.text, "FILE.html", commands=("mine", "rules", "recommend"))
+    show: int | None = option(
+        "output", "how many rows to print (default: 50, or all of --top)", values.count(1_000_000), "N")
+    master: str | None = option(
+        "job", "Spark's master URL (default: all of this machine's cores)", values.text, "URL")
+    verbose: bool = option(
+        "job", "show Spark's own log")
+# fmt: on
+
+
+class Request(NamedTuple):
+    command: str
+    inputs: tuple[str, ...]
+    options: Options
+    write: WriteOptions
+    job: JobOptions
+
+
+_SETS = Options, WriteOptions, JobOptions
+SPECS = {name: spec for each in _SETS for name, spec in each.specs().items()}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{printable(redact(message))}. See {self.prog} --help")
+
+
+def parse_arguments(argv: Sequence[str]) -> Request:
+    command = _main_parser().parse_args(argv[:1]).command
+    parser = command_parser(command)
+    for word in argv[1 : argv.index("--") if "--" in argv else None]:
+        name = word.partition("=")[0]
+        if name.startswith("--") and " " not in name and name not in parser._option_string_actions:
+            raise unknown_option(name, SPECS, command)
+    given = vars(parser.parse_intermixed_args(argv[1:]))
+    config, variables = given.pop("config", None), given.pop("var", [])
+    if config:
+        given = _over(read_job_file(config, variables, SPECS), given, command)
+    elif variables:
+        raise UsageError("--var fills in a job file, so it needs --config")
+
+    inputs = given.pop("input", ())
+    chosen = [{name: value for name, value in given.items() if name in each.specs()} for each in _SETS]
+    job, write = JobOptions.parse(chosen[2], command), WriteOptions.parse(chosen[1], command)
+    options = Options.parse(chosen[0], command)
+    require_input(inputs, options)
+    job.exclusive("output", "output_table")
+    if not job.output and (shaping := write.recorded().keys() - {"overwrite"}):
+        raise UsageError(f"{spelled(min(shaping))} needs --output, the folder to write to")
+    if command != "profile" and not options.has_threshold:
+        if job.output or job.output_table:
+            raise UsageError(
+                "to write output, give --min-count, --min-support or --top. To choose, run freqpairs profile"
+            )
+        options = Options.parse(chosen[0] | {"top": DEFAULT_TOP}, command)
+    return Request(command, tuple(inputs), options, write, job)
+
+
+def command_parser(command: str) -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog=f"freqpairs {command}",
+        usage="%(prog)s INPUT... [options]",
+        description=f"List {COMMANDS[command]}.",
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "input", nargs="*", metavar="INPUT", help="files, folders or globs, on any filesystem that Spark reads"
+    )
+    groups = {name: parser.add_argument_group(name) for name in dict.fromkeys(spec.group for spec in SPECS.values())}
+    for name, spec in SPECS.items():
+        if command in spec.commands:
+            _add_option(groups[spec.group], name, spec)
+    groups["job"].add_argument(
+        "--config", metavar="FILE.toml", help="take options from this job file; the command line wins"
+    )
+    groups["job"].add_argument("--var", metavar="NAME=VALUE", action="append", help="fill in ${NAME} in the job file")
+    return parser
+
+
+def _add_option(group: argparse._ArgumentGroup, name: str, spec: Spec) -> None:
+    help = spec.help.replace("%", "%%")
+    if spec.metavar:
+        group.add_argument(spelled(name), metavar=spec.metavar, action="append" if spec.repeats else "store", help=help)
+    else:
+        group.add_argument(spelled(name), action="store_true", help=help)
+        # To turn off what a job file turns on.
+        opposite = name.removeprefix("no_") if name.startswith("no_") else f"no_{name}"
+        group.add_argument(spelled(opposite), dest=name, action="store_false", help=argparse.SUPPRESS)
+
+
+def _main_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="freqpairs",
+        usage="%(prog)s COMMAND INPUT... [options]",
+        description="Find, exactly, the item pairs that often occur together.\n\ncommands:\n"
+        + "\n".join(f"  {name:<11}{what}" for name, what in COMMANDS.items()),
+        epilog="For a command's options: freqpairs COMMAND --help",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
+    with contextlib.suppress(metadata.PackageNotFoundError):  # shipped as a zip, it is not installed
+        parser.add_argument("--version", action="version", version=f"freqpairs {metadata.version('freqpairs')}")
+    return parser
+
+
+def _over(from_file: dict[str, Any], from_command_line: dict[str, Any], command: str) -> dict[str, Any]:
+    """The command line wins, also over the file's other way of saying the same thing."""
+    alternatives = [{"min_count", "min_support"}, {"input", "table"}, {"output", "output_table"}]
+    given = {name: value for name, value in from_command_line.items() if value != []}
+    replaced = {name for names in alternatives if names & given.keys() for name in names}
+    if command == "profile":  # or a look at a job's data would replace that job's result
+        replaced |= {name for name, spec in SPECS.items() if spec.group == "output"}
+    applies = {"input"} | {name for name, spec in SPECS.items() if command in spec.commands}
+    return {name: value for name, value in from_file.items() if name in applies - replaced} | given

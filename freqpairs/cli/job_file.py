@@ -1,0 +1,54 @@
+"""`--config FILE.toml`: options in a file, with `${name}` for what a scheduler passes as `--var name=value`."""
+
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from freqpairs import values
+from freqpairs.errors import UsageError, excerpt, printable
+from freqpairs.options import Spec, unknown_option
+
+# A value may land inside a string in --where, so it must not be able to end one.
+_SAFE_VALUE = re.compile(r"[^'\"`\\\x00-\x1f]*")
+
+
+def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spec]) -> dict[str, Any]:
+    shown = printable(path)
+    try:
+        content = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"cannot read the job file {shown}: {error.strerror}") from None
+    except ValueError as error:
+        raise UsageError(f"the job file {shown} is not TOML in UTF-8: {printable(str(error))}") from None
+    try:
+        variables = values.settings(content.pop("var", {})) | values.settings(assignments)
+    except ValueError:
+        raise UsageError("--var must be NAME=VALUE") from None
+
+    def variable(match: re.Match[str]) -> str:
+        if match[1] not in variables:
+            raise UsageError(f"{shown} uses {match[0]}. Give it with --var {match[1]}=VALUE")
+        if not _SAFE_VALUE.fullmatch(variables[match[1]]):
+            raise UsageError(f"--var {match[1]} must hold no quotes, backslashes or control characters")
+        return variables[match[1]]
+
+    def filled(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(filled, value))
+        if isinstance(value, dict):
+            return {key: filled(each) for key, each in value.items()}
+        return re.sub(r"\$\{(\w+)\}", variable, value) if isinstance(value, str) else value
+
+    options = {key.replace("-", "_"): filled(value) for key, value in content.items()}
+    for key in content:
+        if key.replace("-", "_") not in (*specs, "input"):
+            hint = str(unknown_option(key, {**specs, "input": specs["table"]})).replace("mean --", "mean ")
+            raise UsageError(f"in {shown}, {hint}")
+    try:
+        return options | {"input": values.many(values.text)(options.get("input", ()))}
+    except ValueError:
+        raise UsageError(
+            f"in {shown}, input must be a path or a list of paths, but got {excerpt(options['input'])}"
+        ) from None

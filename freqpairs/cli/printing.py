@@ -1,0 +1,87 @@
+"""Results as text for people."""
+
+import unicodedata
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from freqpairs.analysis.columns import ITEM_COLUMNS
+from freqpairs.analysis.profile import Shape
+from freqpairs.errors import printable
+from freqpairs.summary import Summary
+
+_ITEM_NAMES = {name for names in ITEM_COLUMNS.values() for name in names}
+
+
+def table_lines(table: pa.Table) -> Iterator[str]:
+    columns = []
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        is_measure = pa.types.is_floating(column.type) and name not in _ITEM_NAMES
+        cells = [printable(name), *(_number(value) if is_measure else _text(value) for value in column.to_pylist())]
+        widths = list(map(_width, cells))
+        padding = [" " * (widest - width) for widest in [max(widths)] for width in widths]
+        to_right = is_measure or pa.types.is_integer(column.type)
+        columns.append([pad + cell if to_right else cell + pad for cell, pad in zip(cells, padding, strict=True)])
+    return ("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def profile_lines(shape: Shape, summary: Summary) -> Iterator[str]:
+    lengths = shape.length_percentiles
+    yield f"{summary.baskets:,} baskets, {summary.items:,} items"
+    spread = f"median {lengths[50]}, 90% up to {lengths[90]}, 99% up to {lengths[99]}"
+    yield f"Items in a basket: mean {shape.mean_length:.1f}, {spread}"
+    yield "Largest baskets (--max-basket-size leaves such out):"
+    yield from (f"  {length:>7,} items: {printable(name)}" for length, name in shape.largest_baskets)
+    yield ""
+    rows = [
+        (
+            f"{count:,}",
+            f"{100 * support:.3g}%",
+            f"{items:,}",
+            "not counted" if pairs is None else f"{pairs:,}",
+            f"{work:,}",
+        )
+        for count, support, items, pairs, work in shape.ladder
+    ]
+    for row in [("min-count", "min-support", "frequent items", "pairs", "work (about)"), *rows]:
+        yield "".join(f"{cell:>16}" for cell in row)[4:]
+    yield ""
+    yield "Work is the number of pair occurrences to count."
+    if any(rung.pairs is None for rung in shape.ladder):
+        yield "To count the pairs further down, give profile a --min-count."
+    if shape.suggested_min_count:
+        yield f"Suggested: --min-count {shape.suggested_min_count}"
+
+
+def outcome(summary: Summary) -> str:
+    what = {"mine": "pair", "rules": "rule", "recommend": "recommendation", "profile": "pair"}[summary.command]
+    segments = f" in {summary.segments:,} segments" if summary.segments else ""
+    reasons = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in summary.left_out.items())
+    separator = f"; separator: {summary.input['separator']}" if "separator" in summary.input else ""
+    return (
+        f"{summary.pairs:,} {what}{'s' * (summary.pairs != 1)} from {summary.baskets:,} baskets{segments} "
+        f"(min count {summary.min_count:,}; {summary.frequent_items:,} frequent of {summary.items:,} items{separator}"
+        f"{'; left out: ' * bool(reasons)}{reasons})"
+    )
+
+
+def _text(value: object) -> str:
+    return "" if value is None else printable(str(value))
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return (
+        f"{value:.4f}"
+        if value == 0 or 0.001 <= abs(value) < 100
+        else f"{value:.1f}"
+        if abs(value) >= 100
+        else f"{value:.2e}"
+    )
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF") for char in text)

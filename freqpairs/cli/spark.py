@@ -1,0 +1,168 @@
+"""Start and stop Spark for the command line."""
+
+import contextlib
+import importlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from freqpairs.cli.arguments import JobOptions
+from freqpairs.errors import RunError, UsageError, printable, redact
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+# conf/local.conf says the same for spark-submit, and gives the reasons.
+LOCAL_SETTINGS = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    "spark.python.unix.domain.socket.enabled": "true",
+}
+# The JVM only holds and moves packed blocks, and spills them to disk. The Python workers need the rest.
+JVM_SHARE_OF_MEMORY = 0.25
+
+
+def get_or_start(job: JobOptions, *, uses_catalog: bool) -> "SparkSession":
+    from pyspark import SparkContext
+    from pyspark.sql import SparkSession
+
+    if (
+        "SPARK_REMOTE" in os.environ
+        or (job.master or "").startswith("sc://")
+        or "SPARK_CONNECT_MODE_ENABLED" in os.environ
+    ):
+        raise UsageError(
+            "Spark Connect is not supported, as it has no RDDs or broadcast variables. "
+            "Unset SPARK_REMOTE, and use spark-submit or a --master such as local[*]"
+        )
+    if SparkContext._active_spark_context:
+        return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    master = job.master or (None if submitted else "local[*]")
+    settings = {"spark.ui.showConsoleProgress": "false", **({"spark.master": master} if master else {})}
+    if not submitted:
+        settings |= {"spark.app.name": "freqpairs"}
+        if master and master.startswith("local"):
+            os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+            os.environ["PYSPARK_PYTHON"] = sys.executable
+            settings |= LOCAL_SETTINGS | {"spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", _jvm_memory())}
+    with tempfile.TemporaryFile() as jvm_log, _interrupts_deferred():
+        try:
+            with contextlib.nullcontext() if job.verbose or submitted else _errors_to(jvm_log):
+                return _start(settings, verbose=job.verbose, uses_catalog=uses_catalog)
+        except Exception as error:
+            jvm_log.seek(0)
+            raise _start_failure(error, jvm_log.read().decode(errors="replace")) from None
+
+
+def stop() -> None:
+    if "pyspark" not in sys.modules:
+        return
+    from pyspark import SparkContext
+
+    gateway, context = SparkContext._gateway, SparkContext._active_spark_context
+    if context:
+        with contextlib.suppress(Exception):  # the JVM may have had the signal too
+            context.stop()
+    # A JVM that PySpark started ends when its input closes. Wait, so that none outlives this process.
+    if process := getattr(gateway, "proc", None):
+        process.stdin.close()
+        try:
+            process.wait(10)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+
+def _start(settings: dict[str, str], *, verbose: bool, uses_catalog: bool) -> "SparkSession":
+    from pyspark import SparkConf, SparkContext
+    from pyspark.sql import SparkSession
+
+    # Numba and Arrow load while the JVM starts.
+    loading = threading.Timer(0.2, importlib.import_module, ["freqpairs.cli.job"])
+    loading.start()
+    try:
+        SparkContext._ensure_initialized(conf=SparkConf(loadDefaults=False).setAll(list(settings.items())))
+        conf = SparkConf().setAll(list(settings.items()))
+        if not verbose:
+            conf.setIfMissing("spark.log.level", "OFF")
+        if uses_catalog:
+            conf.setIfMissing("spark.sql.catalogImplementation", "hive")
+        return SparkSession(SparkContext(conf=conf))
+    finally:
+        loading.join()
+
+
+def _jvm_memory() -> str:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):  # in a container
+        with contextlib.suppress(OSError, ValueError):
+            memory = min(memory, int(Path(limit).read_text()))
+    return f"{max(1024, int(memory * JVM_SHARE_OF_MEMORY) >> 20)}m"
+
+
+@contextlib.contextmanager
+def _errors_to(file: IO[bytes]) -> Iterator[None]:
+    """The JVM keeps the standard error that it starts with."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    os.dup2(file.fileno(), 2)
+    try:
+        yield
+    finally:
+        sys.stderr.flush()
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+@contextlib.contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """A JVM that is still starting cannot be stopped, so Ctrl-C waits for it."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    interrupts: list[int] = []
+
+    def defer(number: int, _: object) -> None:
+        interrupts.append(number)
+
+    before = signal.signal(signal.SIGINT, defer)
+    try:
+        yield
+    finally:
+        if signal.getsignal(signal.SIGINT) is defer:  # once it is up, PySpark sets its own, which cancels the jobs
+            signal.signal(signal.SIGINT, before)
+        if interrupts:
+            raise KeyboardInterrupt
+
+
+def _start_failure(error: Exception, jvm_log: str) -> Exception:
+    import pyspark
+
+    needed = 8 if pyspark.__version__.startswith("3") else 17
+    remedy = "Install Java 17 (such as with apt install openjdk-17-jre-headless), or point JAVA_HOME at it"
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=os.path.join(home, "bin") if home else None)
+    if not java:
+        return RunError(
+            f"Spark needs Java, and there is none {f'in JAVA_HOME ({home})' if home else 'on the PATH'}. {remedy}"
+        )
+    said = subprocess.run([java, "-version"], capture_output=True, text=True, check=False).stderr
+    version = re.search(r'version "(?:1\.)?(\d+)', said)
+    if not version or int(version[1]) < needed:
+        found = f"is Java {version[1]}" if version else "does not run"
+        return RunError(f"Spark {pyspark.__version__} needs Java {needed} or newer, but {java} {found}. {remedy}")
+    cause = re.search(r"\b\w*(?:Exception|Error): (?!An error occurred)(.*)", f"{error}\n{jvm_log}")
+    reason = printable(redact(cause[1] if cause else str(error).partition("\n")[0]))
+    if "master" in reason.lower():
+        return UsageError(f"Spark did not start: {reason}. Check --master")
+    return RunError(f"Spark did not start: {reason}. For its log, give --verbose")

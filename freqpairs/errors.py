@@ -1,0 +1,52 @@
+"""The errors that freqpairs raises, and the care that their messages take with other people's text."""
+
+import re
+
+
+class FreqpairsError(Exception):
+    """Base of every error that freqpairs raises on purpose."""
+
+
+class UsageError(FreqpairsError):
+    """The options, the input or the destination must change. The message says how."""
+
+
+class RunError(FreqpairsError):
+    """The options and the input were fine, but the run failed."""
+
+
+class SplitInsideQuotes(UsageError):
+    """A text file cannot be cut at line ends, as its quoted fields may hold some. It is read again, uncut."""
+
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_URL_USER = re.compile(r"(?<=://)[^/\s:@]*:[^\s@]*@|(?<=://)[^/\s:@]+@(?![\w.-]+\.core\.windows\.net)")
+_URL_QUERY = re.compile(r"([?&][\w.-]+=)[^&\s]+(?=&|\s|$)")
+_SECRET_SETTING = re.compile(
+    r"""(?i)((?:password|passwd|pwd|secret|token|credentials?|(?:access|account|api|secret)[._-]?key)['"]?\s*=\s*)"""
+    r"""('[^']*'|"[^"]*"|[^\s;&,]+)"""
+)
+
+
+def printable(text: str) -> str:
+    r"""Spell out control characters, so that they neither drive a terminal nor break a log line.
+
+    >>> print(printable("a\x1b[2J\n"))
+    a\x1b[2J\n
+    """
+    return _CONTROL.sub(lambda match: match.group().encode("unicode_escape").decode(), text)
+
+
+def excerpt(value: object, limit: int = 200) -> str:
+    """Quote the start of a value for a message."""
+    text = value[: 4 * limit].decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    return f"'{printable(text[:limit])}{'...' if len(text) > limit else ''}'"
+
+
+def redact(text: str) -> str:
+    """Hide the credentials in URLs and settings.
+
+    >>> redact("s3a://id:se/cret@bucket/day?sig=abc and password=hunter2")
+    's3a://***@bucket/day?sig=*** and password=***'
+    """
+    return _SECRET_SETTING.sub(r"\1***", _URL_QUERY.sub(r"\1***", _URL_USER.sub("***@", text)))

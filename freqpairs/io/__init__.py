@@ -1,0 +1,1 @@
+"""Files and tables in (`source`), and results out (`write`, `publish`)."""

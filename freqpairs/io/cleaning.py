@@ -1,0 +1,89 @@
+"""Make equal items and keys compare equal. Items are cleaned on the dictionary, not on every row."""
+
+import datetime
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from freqpairs.errors import UsageError, excerpt
+from freqpairs.kernels.encoding import spans_of
+from freqpairs.kernels.jit import Array
+from freqpairs.stages.rows import Rows
+
+# White space, byte-order marks (from files that were joined), zero-width spaces and DOS's end-of-file mark.
+_BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff\u200b\x1a"
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    is_text: bool  # text is trimmed and normalised; typed values are kept as they are
+    ignore_case: bool = False
+    excluded: tuple[str, ...] = ()
+
+    def values(self, column: pa.Array, *, fold: bool = False) -> pa.Array:
+        """Clean a column of items or keys. Empty text and NaN become null."""
+        if pa.types.is_floating(column.type):
+            return pc.if_else(pc.is_nan(column), None, pc.add(column, pa.scalar(0, column.type)))  # -0.0 + 0 is 0.0
+        if not pa.types.is_string(column.type):
+            return column
+        if self.is_text or fold:
+            column = clean_text(column, trim=self.is_text, fold=fold)
+        _, starts, ends = spans_of(column)
+        empty = starts == ends
+        return pc.if_else(empty, None, column) if empty.any() else column
+
+    def items(self, rows: Rows) -> Rows:
+        try:
+            rows.items.validate(full=True)
+        except pa.ArrowInvalid:
+            raise UsageError("the item column holds text that is not valid UTF-8. Cast it to binary first") from None
+        cleaned = self.values(rows.items, fold=self.ignore_case)
+        rows = replace(rows, items=cleaned) if cleaned.equals(rows.items) else rows.respelled(cleaned)
+        rows = rows.without_items(as_mask(rows.items.is_null()), "empty_items")
+        if self.excluded:
+            excluded = pc.is_in(rows.items, self.named(self.excluded, rows.items.type))
+            rows = rows.without_items(as_mask(excluded), "excluded_items")
+        return rows
+
+    def named(self, names: Sequence[str], kind: pa.DataType) -> pa.Array:
+        """The items that an option names, in the type and spelling of the data."""
+        try:
+            if pa.types.is_timestamp(kind):
+                return pa.array([datetime.datetime.fromisoformat(name) for name in names], kind)
+            return self.values(pa.array(names, pa.string()).cast(kind), fold=self.ignore_case)
+        except ValueError:
+            raise UsageError(f"the items are of type {kind}, and {', '.join(map(excerpt, names))} cannot be") from None
+
+
+def clean_text(texts: pa.Array, *, trim: bool = True, fold: bool = False) -> pa.Array:
+    r"""Trim and normalise to NFC, and fold the case if asked.
+
+    >>> clean_text(pa.array([" cre\u0300me ", "Straße"]), fold=True).to_pylist()
+    ['crème', 'strasse']
+    """
+    data, starts, ends = spans_of(texts)
+    content = data[starts[0] : ends[-1]] if len(texts) else data[:0]
+    if trim and content.size and (content.min() <= ord(" ") or content.max() > 127):
+        texts = pc.utf8_trim(texts, _BLANKS)
+    if fold:
+        texts = pc.ascii_lower(texts)
+    if content.max(initial=0) <= 127:
+        return texts
+
+    def respell(text: str) -> str:
+        text = unicodedata.normalize("NFC", text) if trim else text
+        text = text.casefold() if fold else text
+        return unicodedata.normalize("NFC", text) if trim and fold else text
+
+    foreign = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
+    encoded = texts.filter(foreign).dictionary_encode()
+    respelled = pa.array(map(respell, encoded.dictionary.to_pylist()), pa.string())
+    return pc.replace_with_mask(texts, foreign, respelled.take(encoded.indices))
+
+
+def as_mask(flags: pa.Array) -> Array:
+    return np.asarray(flags.fill_null(False) if flags.null_count else flags)

@@ -1,0 +1,73 @@
+"""`--labels`: the names of the frequent items, from a table of ids and names of any size."""
+
+from collections import Counter
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from freqpairs.errors import UsageError
+from freqpairs.io.cleaning import Cleaning
+from freqpairs.io.columns import Wanted, find_column, listed, require_column
+from freqpairs.io.layouts import flat
+from freqpairs.io.source import Reader, Source
+from freqpairs.kernels.encoding import encode
+from freqpairs.options import Options
+from freqpairs.stages.runtime import Run
+from freqpairs.stages.tally import Tally
+from freqpairs.stages.tuning import Tuning
+
+
+class Labels:
+    def __init__(self, reader: Reader, options: Options, tuning: Tuning) -> None:
+        """Find the table and its columns, so that a fault in either shows before any counting."""
+        data = Source(reader.spark, (options.labels,), {}) if isinstance(options.labels, str) else options.labels
+        table = Reader(data, Options(encoding=options.encoding, skip_bad_rows=options.skip_bad_rows), tuning)
+        table.may_cut = False
+        columns = [name for name in table.column_names() if name.strip()]
+        ids = find_column(options.item_col or "", columns, table.name) or 0
+        if len(columns) < 2:
+            raise UsageError(
+                f"--labels needs a column of ids and one of names, but {table.name} has {listed(columns) or 'none'}"
+            )
+        names = (
+            require_column(options.label_col, columns, table.name) if options.label_col else (ids + 1) % len(columns)
+        )
+        if ids == names:
+            ids = 0 if names else 1
+        self._header = (columns[ids], columns[names]) if table.is_text else None
+        self._tables = table.tables(Wanted((columns[ids], columns[names])))
+        self._ignore_case = options.ignore_case
+
+    def of(self, items: pa.Array, run: Run) -> pa.Array:
+        """A name or null for each item. Where an id has several, the commonest wins."""
+        ignore_case = self._ignore_case
+
+        def as_text(column: pa.Array, *, fold: bool) -> pa.Array:
+            return Cleaning(is_text=True).values(column.cast(pa.string()), fold=fold)
+
+        item_ids = as_text(items, fold=ignore_case)
+        wanted = run.broadcast(item_ids)
+
+        def tally(part: tuple[pa.Table, Counter[str]]) -> Tally:
+            ids, names = (
+                as_text(flat(part[0].column(0)), fold=ignore_case),
+                as_text(flat(part[0].column(1)), fold=False),
+            )
+            matches = pc.and_(pc.is_in(ids, wanted.value), names.is_valid())
+            ids, names = ids.filter(matches), names.filter(matches)
+            codes, firsts = encode(ids, names)
+            return Tally((ids.take(firsts), names.take(firsts)), np.bincount(codes, minlength=len(firsts)))
+
+        with run.stage("read labels"):
+            tallies = (
+                self._tables.rdd.map(tally).mapPartitions(lambda each: [reduce(Tally.add, each, Tally())]).collect()
+            )
+        # In a file with no header, the first row is a label too.
+        first_row = pa.table([pa.array([cell], pa.string()) for cell in self._header or (None, None)], ["id", "name"])
+        (ids, names), counts = reduce(Tally.add, tallies, tally((first_row, Counter()))).merged()
+        best = pa.table({"id": ids, "name": names, "count": counts}).sort_by(
+            [("count", "descending"), ("name", "ascending")]
+        )
+        return flat(best["name"]).take(pc.index_in(item_ids, flat(best["id"])))

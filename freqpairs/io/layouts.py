@@ -1,0 +1,158 @@
+"""Turn tables into rows of items, whichever way they hold them: an item a row, a list in a cell, or one-hot."""
+
+import ast
+import contextlib
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from freqpairs.errors import UsageError, excerpt
+from freqpairs.io.cleaning import Cleaning, as_mask, clean_text
+from freqpairs.io.columns import Wanted
+from freqpairs.kernels.encoding import encode
+from freqpairs.kernels.jit import Array, offsets_of
+from freqpairs.options import Options
+from freqpairs.stages.regroup import join_neighbours
+from freqpairs.stages.rows import Rows
+
+_PRESENT = r"^(1([.,]0*)?|true|t|yes|y|x|wahr|vrai|verdadero)$"
+_ABSENT = r"^(0([.,]0*)?|false|f|no|n|falsch|faux|falso|na|nan|null|\?|-|)$"
+# What pandas, R and Spark call a column of row numbers.
+_INDEX_COLUMN = re.compile(r"|Unnamed: \d+|__index_level_\d+__|_c0")
+_LITERAL = r"""\s*('([^'\\]|\\.)*'|"([^"\\]|\\.)*"|-?(0|[1-9]\d*))\s*"""
+_LIST_LITERAL = rf"^\s*\[({_LITERAL}(,{_LITERAL})*)?\]\s*$"
+
+
+@dataclass(frozen=True)
+class Layout:
+    keys: tuple[str, ...]
+    item: str | None  # None for one-hot
+    item_separator: str | None
+    segment: str | None
+    source: str  # for messages
+    is_text: bool
+
+    @classmethod
+    def of(cls, options: Options, source: str, *, is_text: bool) -> "Layout":
+        return cls(options.basket_col, options.item_col, options.item_separator, options.segment_col, source, is_text)
+
+    @property
+    def wanted(self) -> Wanted:
+        names = (name for name in (self.item, *self.keys, self.segment) if name is not None)
+        return Wanted(tuple(dict.fromkeys(names)), others=self.item is None)
+
+    def item_type(self, schema: pa.Schema) -> pa.DataType:
+        """Check the columns' types, before any data is read."""
+        for name in (*self.keys, self.segment):
+            if name is not None:
+                _require_simple(name, schema.field(name).type)
+        if self.item is None:
+            return pa.string()
+        kind = schema.field(self.item).type
+        if self.item_separator and kind != pa.string():
+            raise UsageError(f"--item-separator splits text, but the column {excerpt(self.item)} is of type {kind}")
+        if not (pa.types.is_list(kind) or self.keys or self.item_separator):
+            raise UsageError(
+                f"the column {excerpt(self.item)} is not an array. If each row holds one item, name the column that "
+                "says which basket it is in with --basket-col. If it holds a list as text, give --item-separator"
+            )
+        return _require_simple(self.item, kind.value_type if pa.types.is_list(kind) else kind)
+
+    def rows(self, table: pa.Table, left_out: Counter[str], cleaning: Cleaning) -> Rows:
+        offsets, codes, items = self._one_hot(table, cleaning) if self.item is None else self._items(table[self.item])
+        by_name = {
+            name: Cleaning(self.is_text).values(flat(table.column(self.wanted.names.index(name))))
+            for name in (*self.keys, self.segment)
+            if name
+        }
+        keys, segment = tuple(by_name[name] for name in self.keys), by_name.get(self.segment or "")
+        rows = Rows(offsets, codes, items, keys, segment, left_out)
+        if any(key.null_count for key in keys):
+            rows = rows.keep(np.logical_and.reduce([as_mask(key.is_valid()) for key in keys]), "no_basket_key")
+        return cleaning.items(join_neighbours(rows) if keys else rows)
+
+    def _items(self, cells: pa.ChunkedArray) -> tuple[Array, Array, pa.Array]:
+        if self.item_separator:
+            cells = pa.chunked_array([_split(flat(cells), self.item_separator)])
+        if not pa.types.is_list(cells.type):
+            return np.arange(len(cells) + 1, dtype=np.int32), *encoded(cells)
+        lengths = np.asarray(pc.list_value_length(cells).fill_null(0))
+        return offsets_of(lengths, np.int32), *encoded(pc.list_flatten(cells))
+
+    def _one_hot(self, table: pa.Table, cleaning: Cleaning) -> tuple[Array, Array, pa.Array]:
+        table = table.select(range(len(self.wanted.names), table.num_columns))
+        names = cleaning.values(pa.array(table.column_names, pa.string()), fold=cleaning.ignore_case)
+        excluded = as_mask(pc.is_in(names, cleaning.named(cleaning.excluded, pa.string())))
+        present = np.zeros((table.num_columns, len(table)), bool)
+        for index, name in enumerate(table.column_names):
+            if not _INDEX_COLUMN.fullmatch(name.strip()):
+                present[index] = self._is_present(name, table.column(index), lenient=excluded[index])
+        holders, columns = np.nonzero(present.T)
+        codes, firsts = encode(names)
+        return offsets_of(np.bincount(holders, minlength=len(table)), np.int32), codes[columns], names.take(firsts)
+
+    def _is_present(self, name: str, cells: pa.ChunkedArray, *, lenient: bool) -> Array:
+        if lenient and pa.types.is_nested(cells.type):
+            return np.zeros(len(cells), bool)
+        _require_simple(name, cells.type)
+        codes, values = encoded(cells)
+        words = clean_text(values.cast(pa.string()), fold=True).fill_null("")
+        present = as_mask(pc.match_substring_regex(words, _PRESENT))
+        odd = values.filter(~present & ~as_mask(pc.match_substring_regex(words, _ABSENT)))
+        if len(odd) and not lenient:
+            raise UsageError(
+                f"in {self.source}, the column {excerpt(name)} holds {excerpt(odd[0].as_py())}, but --one-hot needs 1 "
+                "or 0, true or false. Name a column of ids with --basket-col, and leave out any other with "
+                "--exclude-item"
+            )
+        result: Array = present[codes]
+        return result
+
+
+def flat(column: pa.ChunkedArray) -> pa.Array:
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+def encoded(column: pa.ChunkedArray) -> tuple[Array, pa.Array]:
+    """Codes, and the distinct values that they stand for. A reader may have done the work already."""
+    if pa.types.is_dictionary(column.type) and column.num_chunks == 1 and not column.null_count:
+        return np.asarray(column.chunk(0).indices).astype(np.uint32), column.chunk(0).dictionary
+    values = flat(column)
+    codes, firsts = encode(values)
+    return codes, values.take(firsts)
+
+
+def _split(cells: pa.Array, separator: str) -> pa.Array:
+    """Split text cells, among which pandas and JSON writers leave lists like `['tea', 'nuts, salted']`."""
+    is_literal = pc.match_substring(cells, "[").fill_null(False)
+    if not pc.any(is_literal).as_py():
+        return pc.split_pattern(cells, separator)
+    is_literal = pc.match_substring_regex(cells, _LIST_LITERAL).fill_null(False)
+    joined = pa.array(
+        ["\0".join(map(str, _parse_list(cell))) for cell in cells.filter(is_literal).to_pylist()], pa.string()
+    )
+    return pc.split_pattern(
+        pc.replace_with_mask(pc.replace_substring(cells, separator, "\0"), is_literal, joined), "\0"
+    )
+
+
+def _parse_list(cell: str) -> list[object]:
+    for parse in (json.loads, ast.literal_eval):
+        with contextlib.suppress(ValueError, SyntaxError):
+            return list(parse(cell.strip()))
+    raise UsageError(f"the list {excerpt(cell)} is neither JSON nor Python. Write it as one or the other")
+
+
+def _require_simple(name: str, kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_nested(kind) or pa.types.is_null(kind):
+        raise UsageError(
+            f"the column {excerpt(name)} holds values of type {kind}, but must hold plain ones, such as text or "
+            "numbers. For a field of a struct, write its path, such as lines.sku"
+        )
+    return kind

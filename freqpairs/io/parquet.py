@@ -1,0 +1,104 @@
+"""Parquet on a mounted disk, read by the workers themselves. That spares turning columns into Spark's rows and back."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import SparkSession
+
+from freqpairs.errors import UsageError, printable
+from freqpairs.io.columns import Tables, Wanted, find_column
+from freqpairs.io.files import InputFile, share_out
+from freqpairs.stages.runtime import prepare_worker, task_slots, whole_waves
+from freqpairs.stages.tuning import Tuning
+
+# Bytes of a packed row, to size the shuffle: rows with a number for a key are mostly in order, and pack well.
+_ROW_BYTES = {False: 4, True: 24}
+
+
+class _RowGroup(NamedTuple):
+    file: InputFile
+    number: int
+    columns: list[str]
+
+
+def read_directly(spark: SparkSession, files: Sequence[InputFile], wanted: Wanted, tuning: Tuning) -> Tables | None:
+    """None unless every file has the columns, in one type that Arrow and Spark read alike."""
+    if wanted.others or not all(file.local for file in files):
+        return None
+    groups, schemas, values = [], set(), 0
+    for file in files:
+        with _open(file) as parquet:
+            own = parquet.schema_arrow
+            places = [find_column(name, own.names, file.shown) for name in wanted.names]
+            kinds = [None if place is None else _plain_type(own.types[place]) for place in places]
+            if None in kinds:
+                return None
+            schemas.add(pa.schema(zip(wanted.names, kinds, strict=True)))
+            columns = [own.names[place or 0] for place in places]
+            for number in range(parquet.num_row_groups):
+                rows = parquet.metadata.row_group(number).num_rows
+                groups.append((_RowGroup(file, number, columns), rows))
+                values += _value_count(parquet.metadata.row_group(number), columns[0])
+    if len(schemas) != 1 or not groups:
+        return None
+    [schema] = schemas
+    nbytes = values * _ROW_BYTES[pa.string() in schema.types[1:]]
+    shares = share_out(
+        groups, tuning.partitions or whole_waves(nbytes / tuning.task_bytes / 2, task_slots(spark.sparkContext))
+    )
+
+    def read(share: list[_RowGroup]) -> Iterator[tuple[pa.Table, Counter[str]]]:
+        prepare_worker()
+        for file, number, columns in share:
+            file.require_unchanged()
+            with _open(file, dictionaries=columns[:1]) as parquet:
+                group = parquet.metadata.row_group(number)
+                rows = max(1, tuning.block_items * group.num_rows // max(1, _value_count(group, columns[0])))
+                for batch in parquet.iter_batches(rows, [number], columns, use_threads=False):
+                    arrays = [_as(batch[name], kind) for name, kind in zip(columns, schema.types, strict=True)]
+                    yield pa.table(arrays, schema.names), Counter()
+
+    return Tables(spark.sparkContext.parallelize(shares, len(shares)).flatMap(read), schema, False, nbytes, {})
+
+
+@contextlib.contextmanager
+def _open(file: InputFile, dictionaries: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(
+            pa.OSFile(file.local), read_dictionary=dictionaries, page_checksum_verification=True
+        ) as parquet:
+            yield parquet
+    except (OSError, pa.ArrowInvalid) as error:
+        raise UsageError(
+            f"cannot read {file.shown} as Parquet: {printable(str(error))}. Copy or write it again"
+        ) from None
+
+
+def _plain_type(kind: pa.DataType, *, nested: bool = False) -> pa.DataType | None:
+    if pa.types.is_dictionary(kind):
+        return _plain_type(kind.value_type, nested=True)
+    if (pa.types.is_list(kind) or pa.types.is_large_list(kind)) and not nested:
+        element = _plain_type(kind.value_type, nested=True)
+        return element and pa.list_(element)
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        return pa.string()
+    return kind if pa.types.is_signed_integer(kind) or pa.types.is_date32(kind) else None
+
+
+def _as(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Text that was stored as a dictionary stays one."""
+    if pa.types.is_dictionary(array.type) and kind == pa.string():
+        return array.cast(pa.dictionary(pa.int32(), kind))
+    return array.cast(kind)
+
+
+def _value_count(group: pq.RowGroupMetaData, name: str) -> int:
+    """More than the rows, in a column of lists."""
+    chunks = map(group.column, range(group.num_columns))
+    return int(
+        max((chunk.num_values for chunk in chunks if f"{chunk.path_in_schema}.".startswith(f"{name}.")), default=0)
+    )

@@ -1,0 +1,76 @@
+"""Put a result in a catalog table. Spark's own overwrite drops the old table first, so tables are swapped by name."""
+
+import uuid
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+
+from freqpairs.errors import UsageError, excerpt
+from freqpairs.summary import Summary
+
+SUMMARY_PROPERTY = "freqpairs.summary"
+
+
+class TableDestination:
+    def __init__(self, spark: SparkSession, name: str, input_table: str | None, *, overwrite: bool) -> None:
+        """Check that a result can go there, and restore the earlier one if a run was killed in replacing it."""
+        self._spark, self._shown, self._overwrite = spark, excerpt(name), overwrite
+        self._parts = self._parse(name)
+        if input_table and self._parse(input_table) == self._parts:
+            raise UsageError(f"the output table {self._shown} is the input. Name another")
+        if len(self._parts) > 1 and not spark.catalog.databaseExists(_quoted(self._parts[:-1])):
+            raise UsageError(f"the database of the output table {self._shown} does not exist. Create it first")
+        self._name, self._old = _quoted(self._parts), self._sibling("old")
+        if not spark.catalog.tableExists(self._name) and spark.catalog.tableExists(self._old):
+            self._rename(self._old, self._name)
+        self._require_replaceable()
+
+    def publish(self, frame: DataFrame, summary: Summary) -> None:
+        draft = self._sibling(f"new_{uuid.uuid4().hex[:12]}")
+        try:
+            frame.write.saveAsTable(draft)
+            # As escapes, because Spark would expand ${...} even inside a string.
+            text = summary.to_json().replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024")
+            self._spark.sql(f"ALTER TABLE {draft} SET TBLPROPERTIES ('{SUMMARY_PROPERTY}' = '{text}')")
+            if self._require_replaceable():
+                self._drop(self._old)
+                self._rename(self._name, self._old)
+            try:
+                self._rename(draft, self._name)
+            except AnalysisException:
+                if not self._spark.catalog.tableExists(self._name) and self._spark.catalog.tableExists(self._old):
+                    self._rename(self._old, self._name)
+                raise
+            self._drop(self._old)
+        finally:
+            self._drop(draft)
+
+    def _require_replaceable(self) -> bool:
+        """Whether the table is there. It may be, with `overwrite`, if it holds a result."""
+        if not self._spark.catalog.tableExists(self._name):
+            return False
+        if all(row["key"] != SUMMARY_PROPERTY for row in self._spark.sql(f"SHOW TBLPROPERTIES {self._name}").collect()):
+            raise UsageError(
+                f"the table {self._shown} already exists and is not a freqpairs result, so even --overwrite leaves it "
+                "alone. Name another"
+            )
+        if not self._overwrite:
+            raise UsageError(f"the table {self._shown} already exists. Give --overwrite to replace it, or name another")
+        return True
+
+    def _parse(self, name: str) -> list[str]:
+        parts = self._spark._jsparkSession.sessionState().sqlParser().parseMultipartIdentifier(name)
+        return [parts.apply(index).lower() for index in range(parts.size())]
+
+    def _sibling(self, role: str) -> str:
+        return _quoted([*self._parts[:-1], f"{self._parts[-1]}__freqpairs_{role}"])
+
+    def _rename(self, old: str, new: str) -> None:
+        self._spark.sql(f"ALTER TABLE {old} RENAME TO {new}")
+
+    def _drop(self, name: str) -> None:
+        self._spark.sql(f"DROP TABLE IF EXISTS {name}")
+
+
+def _quoted(parts: list[str]) -> str:
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)

@@ -1,0 +1,96 @@
+"""From a file's bytes to chunks of whole UTF-8 lines that each end in a newline."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+
+from freqpairs import limits
+from freqpairs.errors import UsageError, excerpt
+from freqpairs.io.files import ARCHIVE_REMEDY, WORKBOOK_REMEDY, InputFile
+
+# How files begin that are not text, whatever their names say.
+_NOT_TEXT = {
+    (b"PK\x03\x04",): "is a workbook or a zip archive. Export the sheet as CSV (UTF-8), or unpack the archive",
+    (b"\xd0\xcf\x11\xe0",): WORKBOOK_REMEDY,
+    (b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!\x1a"): ARCHIVE_REMEDY,
+    (b"\x1f\x8b",): "is compressed with gzip. Add .gz to its name",
+    (b"PAR1\x15",): "is a Parquet file. Give --format parquet",
+    (b'{"',): "looks like JSON. Give --format json",
+}
+
+
+def has_ascii_line_ends(encoding: str) -> bool:
+    """Whether the text can be cut after any newline byte."""
+    return "\n".encode(encoding) == b"\n" and not encoding.startswith(("iso2022", "utf-7", "hz"))
+
+
+def require_text(head: bytes, file: InputFile, encoding: str) -> None:
+    for beginnings, remedy in _NOT_TEXT.items():
+        if head.startswith(beginnings):
+            raise UsageError(f"{file.shown} {remedy}")
+    if head.startswith(codecs.BOM_UTF8) and encoding != "utf-8":
+        raise UsageError(f"{file.shown} is marked as UTF-8, not {encoding}. Drop --encoding")
+
+
+def whole_lines(blocks: Iterable[bytes], file: InputFile, encoding: str, *, complete: bool = True) -> Iterator[bytes]:
+    """Decode blocks that are cut anywhere. If they are not `complete`, the last may end inside a character."""
+    rest = b""
+    for block in _as_utf8(blocks, file, encoding, complete):
+        block = rest + block
+        # A carriage return at the very end may be half of a Windows line end.
+        cut = block.rfind(b"\n") + 1
+        cut = max(cut, block.rfind(b"\r", cut, -1) + 1)
+        rest = block[cut:]
+        if len(rest) > limits.LINE_BYTES:
+            raise UsageError(
+                f"{file.shown} has a line of over {limits.LINE_BYTES >> 20} MB, which is the limit: "
+                f"{excerpt(rest, 60)}. Put each basket or row on a line of its own"
+            )
+        if cut:
+            yield _with_newlines(block[:cut])
+    if rest:
+        yield _with_newlines(rest + b"\n")
+
+
+def _as_utf8(blocks: Iterable[bytes], file: InputFile, encoding: str, complete: bool) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(encoding)()
+    try:
+        for block in blocks:
+            if encoding != "utf-8" or not block.isascii() or decoder.getstate()[0]:
+                # Files that were joined have byte-order marks in the middle too.
+                block = decoder.decode(block).replace("\ufeff", "").encode()
+            yield _without_zero_bytes(block, file, encoding) if b"\0" in block else block
+        decoder.decode(b"", complete)
+    except UnicodeError as error:
+        place = ""
+        if isinstance(error, UnicodeDecodeError):
+            place = f" at {excerpt(error.object[max(0, error.start - 40) : error.end + 20])}"
+        raise UsageError(
+            f"{file.shown} is not valid {encoding}{place}. Name its encoding with --encoding: cp1252 is usual "
+            "for Windows and Excel, and utf-16 for Excel's Unicode text"
+        ) from None
+
+
+def _without_zero_bytes(block: bytes, file: InputFile, encoding: str) -> bytes:
+    """Real exports have a stray one here and there. Many mean that this is not the text it was taken for."""
+    cleaned = block.replace(b"\0", b"")
+    if len(block) - len(cleaned) > max(2, len(block) // 5) or bytes(64) in block:
+        raise UsageError(
+            f"{file.shown} is full of zero bytes, so it is damaged or not {encoding} text. If it is UTF-16, give "
+            "--encoding utf-16-le or utf-16-be. If it is not text, give --format"
+        )
+    return cleaned
+
+
+def _with_newlines(lines: bytes) -> bytes:
+    if b"\r" not in lines:
+        return lines
+    return lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def skip_lines(chunks: Iterable[bytes], count: int) -> Iterator[bytes]:
+    for chunk in chunks:
+        if count:
+            *skipped, chunk = chunk.split(b"\n", count)
+            count -= len(skipped)
+        if chunk:
+            yield chunk

@@ -1,0 +1,98 @@
+"""Text with a basket a line."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from freqpairs.errors import UsageError
+from freqpairs.io.cleaning import Cleaning, as_mask
+from freqpairs.io.layouts import encoded
+from freqpairs.io.text import sniff
+from freqpairs.io.text.decoding import skip_lines, whole_lines
+from freqpairs.io.text.quoting import BadRows, Quoting
+from freqpairs.io.text.transport import Piece
+from freqpairs.kernels.jit import Array
+from freqpairs.kernels.tokens import split_lines
+from freqpairs.options import Options
+from freqpairs.stages.rows import Rows
+
+# SPMF's header, and the line with which a file tells Excel its separator.
+_NOT_BASKETS = re.compile(rb"^(?:@CONVERTED_FROM_|@ITEM=).*\n", re.MULTILINE)
+_SEPARATOR_HINT = re.compile(rb'"?sep=."?\n')
+
+
+def without_headers(chunk: bytes) -> bytes:
+    if hint := _SEPARATOR_HINT.match(chunk):
+        chunk = chunk[hint.end() :]
+    return _NOT_BASKETS.sub(b"", chunk) if b"@" in chunk else chunk
+
+
+@dataclass(frozen=True)
+class LineParser:
+    options: Options
+    separator: str
+    separator_seen: bool  # or else it is the default, as the first lines had none
+    segment: str | None  # a partition column
+    cleaning: Cleaning
+
+    def __call__(self, piece: Piece, blocks: Iterator[bytes]) -> Iterator[Rows]:
+        bad = BadRows(piece, self.options.skip_bad_rows)
+        quoting = Quoting(self.separator, self.options.quoting)
+        chunks = whole_lines(blocks, piece.file, self.options.encoding)
+        chunks = map(without_headers, skip_lines(chunks, 0 if piece.start else self.options.skip_lines))
+        for chunk in quoting.records(self._checked(piece, chunks), bad):
+            offsets, codes, items = self._parse_quoted(chunk) if quoting.applies_to(chunk) else self._split(chunk)
+            rows = Rows(offsets, codes, items, left_out=bad.take())
+            if self.segment is not None:
+                value = pa.scalar(piece.file.partitions.get(self.segment), pa.string())
+                rows = replace(rows, segment=self.cleaning.values(pa.repeat(value, len(rows))))
+            yield self.cleaning.items(rows.keep(np.diff(offsets) > 0, "blank_lines"))
+
+    def _checked(self, piece: Piece, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """The separator came from a sample. Stop if another file, or a later line, says otherwise."""
+        rivals = [] if self.options.separator else [each for each in sniff.SEPARATORS if each != self.separator]
+        for number, chunk in enumerate(chunks):
+            opens_file = number == piece.start == 0
+            if opens_file or not self.separator_seen:
+                for rival in rivals:
+                    if (found := chunk.find(rival.encode())) >= 0:
+                        start = 0 if self.separator_seen else chunk.rfind(b"\n", 0, found) + 1
+                        self._require_separator(piece, sniff.first_lines(chunk[start:]), rival)
+            yield chunk
+
+    def _require_separator(self, piece: Piece, lines: list[str], rival: str) -> None:
+        counts = sniff.separator_counts(lines)
+        if counts[rival] > counts[self.separator]:
+            raise UsageError(
+                f"the input begins with items between {sniff.separator_name(self.separator)}s, but {piece.file.shown} "
+                f"has lines with {sniff.separator_name(rival)}s. Say which separates the items with --separator"
+            )
+
+    def _split(self, chunk: bytes) -> tuple[Array, Array, pa.Array]:
+        return split_lines(chunk, b" \t\v\f" if self.separator == sniff.WHITE_SPACE else self.separator.encode())
+
+    def _parse_quoted(self, chunk: bytes) -> tuple[Array, Array, pa.Array]:
+        """Arrow parses no ragged rows, so it gets one column: an item a line, and a mark after each basket.
+
+        Decoding has left no carriage return and no zero byte, so inside quotes they can be changed back.
+        """
+        if self.separator == sniff.WHITE_SPACE:
+            chunk = chunk.replace(b"\t", b" ")
+        column = chunk.replace(b"\n", b"\n\0\n").replace(self.separator.encode(), b"\r")
+        table = csv.read_csv(
+            pa.py_buffer(column),
+            csv.ReadOptions(use_threads=False, block_size=len(column) + 1, column_names=["item"]),
+            csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+            csv.ConvertOptions(check_utf8=False, column_types={"item": pa.string()}),
+        )
+        codes, items = encoded(table["item"])
+        is_mark = as_mask(pc.equal(items, "\0"))
+        offsets = np.append(0, np.flatnonzero(is_mark[codes]) + 1).astype(np.int32)
+        rows = Rows(offsets, codes, items).without_items(is_mark, "")
+        items = pc.replace_substring(pc.replace_substring(rows.items, "\n\0\n", "\n"), "\r", self.separator)
+        return rows.offsets, rows.codes, items

@@ -1,0 +1,97 @@
+"""Check quotes before Arrow parses them. Left to itself, a parser reads on past a stray quote and swallows rows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from freqpairs import limits
+from freqpairs.errors import SplitInsideQuotes, UsageError, excerpt
+from freqpairs.io.text.transport import Piece
+
+_OPEN_FIELD = rb'"[^"]*+(?>""[^"]*+)*+'
+_OPEN_BACKSLASH_FIELD = rb'"[^"\\]*+(?>\\[\s\S][^"\\]*+)*+'
+
+
+@dataclass
+class BadRows:
+    """Stops at a broken row, or counts it. `left_out` is emptied by whoever passes the rows on."""
+
+    piece: Piece
+    skip: bool
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def report(self, row: bytes | str, fault: str, remedy: str = "Mend the row") -> None:
+        if not self.skip:
+            raise UsageError(
+                f"{self.piece.file.shown} has a row with {fault}: {excerpt(row)}. "
+                f"{remedy}, or leave such rows out with --skip-bad-rows"
+            )
+        self.left_out["bad_rows"] += 1
+
+    def doubt_the_cut(self) -> None:
+        """A fault in part of a file may only mean that the file was cut inside a quoted field."""
+        if not self.piece.is_whole:
+            raise SplitInsideQuotes(self.piece.file.shown)
+
+    def take(self) -> Counter[str]:
+        taken, self.left_out = self.left_out, Counter()
+        return taken
+
+
+class Quoting:
+    def __init__(self, separator: str, style: str) -> None:
+        self._style = style
+        edge = re.escape(separator.encode()) + (b"\t" if separator == " " else b"") + b"\n"
+        blanks = b"" if separator == " " else b" *+"
+        opened = _OPEN_BACKSLASH_FIELD if style == "backslash" else _OPEN_FIELD
+        # A quote opens a field only at the field's start. Anywhere else, as in `12" pan`, it is a character.
+        quoted = rb'(?<![^%b])%b%b"%b(?=[%b])' % (edge, blanks, opened, blanks, edge)
+        self._quoted = re.compile(quoted)
+        plain_quote = rb'(?<=[^%b])"' % edge
+        self._valid = re.compile(rb'(?>[^"]++|%b|%b)*+' % (quoted, plain_quote))
+        self._valid_records = re.compile(rb'(?>(?>[^"\n]++|%b|%b)*+\n)*+' % (quoted, plain_quote))
+        self._unclosed = re.compile(opened + rb"\Z")
+        self._padded = (separator.encode() + b' "', b'\n "', b'  "') if blanks else ()
+
+    def applies_to(self, chunk: bytes) -> bool:
+        return self._style != "none" and b'"' in chunk
+
+    def records(self, chunks: Iterable[bytes], bad: BadRows) -> Iterator[bytes]:
+        """Recut chunks of lines into chunks of whole records, in the form of RFC 4180."""
+        carried = b""
+        for chunk in chunks:
+            good, carried = self._split(carried + chunk, bad, more=len(carried) < limits.LINE_BYTES)
+            yield good
+        if carried:
+            yield self._split(carried, bad, more=False)[0]
+
+    def _split(self, chunk: bytes, bad: BadRows, *, more: bool) -> tuple[bytes, bytes]:
+        """The good records, and the start of one that `more` lines may complete."""
+        if not self.applies_to(chunk):
+            return chunk, b""
+        if any(padding in chunk for padding in self._padded):
+            chunk = self._quoted.sub(lambda match: match[0].lstrip(b" "), chunk)
+        good, position, carried = [], 0, b""
+        while (fault := _end_of(self._valid, chunk, position)) < len(chunk):
+            record = _end_of(self._valid_records, chunk, position)
+            good.append(chunk[position:record])
+            position = len(chunk)
+            if more and self._unclosed.match(chunk, fault):
+                carried = chunk[record:]
+                break
+            bad.doubt_the_cut()
+            position = chunk.index(b"\n", fault) + 1
+            remedy = 'Give --quoting backslash if quotes are written \\", or --quoting none if no field is quoted'
+            bad.report(chunk[record : position - 1], "a stray quote", remedy)
+        chunk = b"".join([*good, chunk[position:]])
+        return self._quoted.sub(_double_quotes, chunk) if self._style == "backslash" else chunk, carried
+
+
+def _end_of(pattern: re.Pattern[bytes], chunk: bytes, position: int) -> int:
+    match = pattern.match(chunk, position)
+    return match.end() if match else position
+
+
+def _double_quotes(quoted: re.Match[bytes]) -> bytes:
+    return re.sub(rb'\\([\\"])', lambda escaped: b'""' if escaped[1] == b'"' else b"\\", quoted[0])

@@ -1,0 +1,161 @@
+"""Work out a file's separator and header from its first lines, or say what is ambiguous."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from freqpairs.errors import UsageError
+from freqpairs.io.columns import listed, loosely, no_column
+
+SAMPLE_BYTES = 1 << 20
+SAMPLE_LINES = 2000
+HEADER_WITHIN = 200  # rows
+SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}  # ties go to the first
+WHITE_SPACE = " "
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+class Header(NamedTuple):
+    separator: str
+    columns: list[str]
+    lines: int  # up to the first row of data
+    titles: frozenset[str] = frozenset()  # the lines above the header, which recur if files were joined
+
+
+class _Row(NamedTuple):
+    cells: list[str]
+    lines: int  # read so far, with this row
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+def separator_name(separator: str) -> str:
+    return {**SEPARATORS, WHITE_SPACE: "white space"}.get(separator, separator)
+
+
+def first_lines(chunk: bytes) -> list[str]:
+    return [line.decode() for line in chunk.split(b"\n", SAMPLE_LINES)[:-1]]
+
+
+def separator_counts(lines: Sequence[str]) -> Counter[str]:
+    """On how many lines each separator is found, outside quotes. `most_common` keeps ties in their order."""
+    bare = [_QUOTED.sub("q", line) if '"' in line else line for line in lines]
+    counts = {separator: sum(separator in line for line in bare) for separator in SEPARATORS}
+    if not any("\t" in line.strip() for line in bare):  # tabs that only pad lines separate nothing
+        counts["\t"] = 0
+    return +Counter(counts)
+
+
+def line_separator(lines: Sequence[str], format: str, source: str) -> str:
+    """The separator of a file with a basket a line.
+
+    >>> line_separator(["tea;nuts, salted", "tea;jam"], "text", ""), line_separator(["1 2"], "text", "")
+    (';', ' ')
+    """
+    for separator, found_on in separator_counts(lines).most_common(1):
+        if format == "text" and found_on * 20 < (spaced := sum(" " in line.strip() for line in lines)):
+            raise UsageError(
+                f"of the first lines of {source}, {spaced:,} have spaces and only {found_on:,} a "
+                f"{separator_name(separator)}. Say which separates the items with --separator, such as --separator "
+                "space"
+            )
+        return separator
+    return {"csv": ",", "tsv": "\t"}.get(format, WHITE_SPACE)
+
+
+def refuse_table(lines: Sequence[str], separator: str, source: str) -> None:
+    """A table, mined as if each row were a basket, would give pairs of dates and prices."""
+    rows = [row for row in _rows(lines, separator) if row.filled]
+    width = _usual_width(rows)
+    start = _first_full_row(rows, width)
+    if start is None or width < 2 or len(rows) - start < (2 if start == 0 else 4):
+        return
+    header = rows[start].cells
+    body = [row.cells for row in rows[start + 1 :] if row.cells != header]
+    if not body or sum(len(cells) != width for cells in body) > len(body) // 50 + (len(body) > 10):
+        return
+    in_use = {index for cells in body for index, cell in enumerate(cells[:width]) if cell.strip()}
+    if any(not cell.strip() and index in in_use for index, cell in enumerate(header) if index):
+        return  # a short basket, padded
+    seen = {cell.strip() for cells in body for cell in cells} - {""}
+    if seen.isdisjoint(cell.strip() for cell in header) and not _are_baskets(rows[:start], seen):
+        raise UsageError(
+            f"{source} looks like a table with the columns {listed(header)}. For an item a row, name its columns with "
+            "--basket-col and --item-col. For a column for each item, give --one-hot. If each line is a basket after "
+            "all, give --lines, and --skip-lines 1 if the first is a header"
+        )
+
+
+def named_header(lines: Sequence[str], names: Sequence[str], separator: str | None, source: str) -> Header:
+    """Find the separator and the row that reveal the named columns."""
+    wanted = set(map(loosely, names))
+    best: tuple[int, int, int] | None = None
+    header = Header(",", [], 0)
+    for candidate in [separator] if separator else [*SEPARATORS, WHITE_SPACE]:
+        if candidate == WHITE_SPACE and best and best[0] == len(wanted):
+            break
+        for row in itertools.islice(_rows(lines, candidate), HEADER_WITHIN):
+            found = len(wanted & set(map(loosely, row.cells)))
+            if found and (best is None or (found, len(row.cells), -row.lines) > best):
+                best, header = (found, len(row.cells), -row.lines), _header(lines, candidate, row)
+    if best is None or best[0] < len(wanted):
+        columns = header.columns or plain_header(lines, separator).columns
+        missing = next(name for name in names if loosely(name) not in map(loosely, columns))
+        raise no_column(missing, columns, source, " If it has no header, give --no-header and number them from 1")
+    return header
+
+
+def plain_header(lines: Sequence[str], separator: str | None) -> Header:
+    """Find the header of a table whose columns are not named by any option."""
+    separator = separator or next((found for found, _ in separator_counts(lines).most_common(1)), None)
+    separator = separator or (WHITE_SPACE if any('" "' in line for line in lines[:1]) else ",")
+    rows = [row for row in _rows(lines, separator) if row.filled]
+    if not rows:
+        return Header(separator, [], len(lines))
+    width = _usual_width(rows)
+    start = _first_full_row(rows, width) or 0
+    if start and len(rows[start - 1].cells) == rows[start - 1].filled == width - 1 > 1:
+        start -= 1  # R's write.table gives the column of row names no header
+        return _header(lines, separator, rows[start]._replace(cells=["", *rows[start].cells]))
+    return _header(lines, separator, rows[start])
+
+
+def numbered_header(lines: Sequence[str], separator: str | None, format: str, source: str) -> Header:
+    separator = separator or line_separator(lines, format, source)
+    width = _usual_width([row for row in _rows(lines, separator) if row.filled])
+    return Header(separator, [str(number + 1) for number in range(width)], 0)
+
+
+def _header(lines: Sequence[str], separator: str, row: _Row) -> Header:
+    return Header(separator, row.cells, row.lines, frozenset(lines[: row.lines - 1]))
+
+
+def _rows(lines: Sequence[str], separator: str) -> Iterator[_Row]:
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=separator != " ")
+    try:
+        for cells in reader:
+            yield _Row(cells, reader.line_num)
+    except csv.Error:  # a field too long to be a header; the rows before it are the sample
+        return
+
+
+def _usual_width(rows: Sequence[_Row]) -> int:
+    widths = Counter(len(row.cells) for row in reversed(rows))
+    return widths.most_common(1)[0][0] if widths else 0
+
+
+def _first_full_row(rows: Sequence[_Row], width: int) -> int | None:
+    """Titles above a header are narrower, or padded with empty cells."""
+    full = (
+        i for i, row in enumerate(rows[:HEADER_WITHIN]) if len(row.cells) == width and row.filled >= max(2, width // 2)
+    )
+    return next(full, None)
+
+
+def _are_baskets(titles: Sequence[_Row], items: set[str]) -> bool:
+    return any(cell.strip() in items for row in titles for cell in row.cells)

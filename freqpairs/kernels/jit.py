@@ -1,0 +1,88 @@
+"""How kernels are compiled, and the two machine instructions that Numba does not offer.
+
+Numba caches a kernel by its own source file, so after changing this one, delete `__pycache__`.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba checks signed indexes for wrapping around, and turns a mix of signed and unsigned numbers into floats.
+# So the hottest loops count in `u64` alone.
+u64 = np.uint64
+ONE = u64(1)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the machine code on disk where there is a folder to write to."""
+    try:
+        compiled = numba.njit(function, cache=True)
+        # From a zip, Numba picks a folder in the home directory, and finds it read-only only when it saves.
+        compiled._cache._impl.locator.ensure_cache_path()
+    except (RuntimeError, OSError):
+        compiled = numba.njit(function)
+    return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """Mark a small helper of kernels."""
+    return cast(Function, numba.njit(function, inline="always"))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [context.cast(builder, arguments[1], signature.args[1], numba.intp)])
+
+
+def _type_prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        for_reading, into_every_level, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        builder.call(function, [address, for_reading, into_every_level, as_data])
+
+    return numba.void(array, index), generate
+
+
+def _type_load_word(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return numba.uint64(array, index), generate
+
+
+# Start loading `array[index]` into the cache. Harmless out of bounds.
+prefetch: Callable[[Array, Any], None] = intrinsic(_type_prefetch)
+# The eight bytes from `array[index]` on, as one little-endian number.
+load_word: Callable[[Array, Any], np.uint64] = intrinsic(_type_load_word)
+
+
+@inlined
+def mix(word: Any) -> Any:
+    """Scramble 64 bits one to one, the same way in every process (the SplitMix64 finaliser)."""
+    word = (word ^ (word >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> u64(27))) * u64(0x94D049BB133111EB)
+    return word ^ (word >> u64(31))
+
+
+def offsets_of(lengths: Array, dtype: type[np.integer[Any]] = np.int64) -> Array:
+    """Where each of some consecutive runs starts, and then where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, dtype)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def index_type(largest: int) -> type[np.unsignedinteger[Any]]:
+    """Halve the bytes of codes and ranks wherever 16 bits hold them."""
+    return np.uint16 if largest < 1 << 16 else np.uint32

@@ -1,0 +1,108 @@
+"""Ranked baskets: the form in which stage 2 holds, ships and counts baskets.
+
+Frequent items are numbered by rank, and the number after the last rank, `end`, marks a basket's edge. One flat
+array holds many baskets, each sorted by rank and with an `end` on both sides: `end 0 2 5 end 1 2 end`.
+Such arrays can simply be concatenated.
+"""
+
+import numpy as np
+
+from freqpairs.kernels.baskets import sort_by_group
+from freqpairs.kernels.jit import ONE, Array, index_type, kernel, offsets_of, u64
+
+
+def rank_baskets(offsets: Array, codes: Array, rank_of_code: Array, is_row: Array) -> tuple[Array, int]:
+    """Keep the frequent items of the baskets that hold a wanted pair, and sort them by rank.
+
+    `rank_of_code` is `end` for an infrequent item. `is_row` marks the ranks whose pairs are wanted.
+    Returns the ranked baskets and the length of the longest.
+
+    >>> rank_baskets(np.int32([0, 3, 4]), np.uint16([0, 1, 2, 1]), np.uint32([1, 2, 0]), np.ones(2, bool))[0].tolist()
+    [2, 0, 1, 2]
+    """
+    end = len(is_row)
+    ranks, holders = np.empty(len(codes) + 1, np.uint32), np.empty(len(codes) + 1, np.uint32)
+    lengths = np.empty(len(offsets), np.int32)
+    size, baskets = _keep_frequent(offsets, codes, rank_of_code, np.append(is_row, False), ranks, holders, lengths)
+    # Sorting all items by rank and dealing them back to their baskets sorts every basket with no comparisons.
+    order, bounds = sort_by_group(ranks[:size], end)
+    ranked = np.full(size + baskets + 1, end, index_type(end))
+    _deal(order, bounds, holders, offsets_of(lengths[:baskets] + 1, np.uint32) + np.uint32(1), ranked)
+    return ranked, int(lengths[:baskets].max(initial=0))
+
+
+def route(baskets: Array, owner_of_rank: Array, owners: int, most: int, *, whole: bool) -> list[Array] | None:
+    """Copy each basket to the owners of its items, up to the last item that each owns, or `whole`.
+
+    `owner_of_rank` is `owners` for a rank that nobody owns; such ranks come first in a basket.
+    Returns ranked baskets for each owner, or None if together they would be longer than `most`.
+    """
+    owner_of_rank = np.append(owner_of_rank, owners).astype(np.uint32)
+    edges = np.flatnonzero(baskets == len(owner_of_rank) - 1)
+    sizes = np.ones(owners, np.int64)
+    _route(baskets, edges, owner_of_rank, whole, sizes, baskets[:0].copy())
+    bounds = offsets_of(sizes)
+    if bounds[-1] > most and len(edges) > 2:
+        return None
+    routed = np.full(bounds[-1], baskets[0])
+    _route(baskets, edges, owner_of_rank, whole, bounds[:-1] + 1, routed)
+    return np.split(routed, bounds[1:-1])
+
+
+def halve(baskets: Array) -> tuple[Array, Array]:
+    edges = np.flatnonzero(baskets == baskets[0])
+    middle = edges[len(edges) // 2]
+    return baskets[: middle + 1], baskets[middle:]
+
+
+@kernel
+def _keep_frequent(
+    offsets: Array, codes: Array, rank_of_code: Array, is_row: Array, ranks: Array, holders: Array, lengths: Array
+) -> tuple[int, int]:
+    end = len(is_row) - 1
+    size = kept = u64(0)
+    for basket in range(len(offsets) - 1):
+        start, wanted = size, False
+        for position in range(u64(offsets[basket]), u64(offsets[basket + 1])):
+            rank = rank_of_code[codes[position]]
+            ranks[size], holders[size] = rank, kept
+            size += u64(rank != end)
+            wanted |= is_row[rank]
+        lengths[kept] = size - start
+        wanted &= bool(size - start > ONE)
+        size = size if wanted else start
+        kept += u64(wanted)
+    return int(size), int(kept)
+
+
+@kernel
+def _deal(order: Array, bounds: Array, holders: Array, cursors: Array, ranked: Array) -> None:
+    for rank in range(len(bounds) - 1):
+        for i in range(u64(bounds[rank]), u64(bounds[rank + 1])):
+            basket = holders[u64(order[i])]
+            ranked[cursors[basket]] = rank
+            cursors[basket] += 1
+
+
+@kernel
+def _route(baskets: Array, edges: Array, owner_of_rank: Array, whole: bool, cursors: Array, routed: Array) -> None:
+    """Advance each owner's cursor past its copies, and make the copies unless `routed` is empty."""
+    owners = len(cursors)
+    last_basket = np.full(owners, -1, np.int64)
+    for basket in range(len(edges) - 1):
+        start, stop = edges[basket] + 1, edges[basket + 1]
+        reached = 0
+        for last in range(stop - 1, start - 1 if whole else start, -1):
+            owner = owner_of_rank[baskets[u64(last)]]
+            if owner == owners or reached == owners:
+                break
+            if last_basket[owner] == basket:
+                continue
+            last_basket[owner] = basket
+            reached += 1
+            length = (stop if whole else last + 1) - start
+            if len(routed):
+                source, target = u64(start), u64(cursors[owner])
+                for step in range(u64(length)):
+                    routed[target + step] = baskets[source + step]
+            cursors[owner] += length + 1

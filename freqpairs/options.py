@@ -1,0 +1,289 @@
+"""Every option, once. The command line, job files and the library's keywords all come from these classes.
+
+This module imports nothing heavy, so that `--help` and option errors are instant.
+"""
+
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from fractions import Fraction
+from typing import Any, NamedTuple, Self
+
+from freqpairs import limits, values
+from freqpairs.errors import UsageError, excerpt, redact
+
+COMMANDS = {
+    "mine": "frequent pairs",
+    "rules": "each pair as two directed rules",
+    "recommend": "the best partners of every item",
+    "profile": "what each threshold would give",
+}
+MEASURES = (
+    *("leverage", "conviction", "jaccard", "cosine", "kulczynski", "zhang", "certainty"),
+    *("odds_ratio", "chi_squared", "llr", "npmi"),
+)
+_ALL = tuple(COMMANDS)
+_PAIRS = "mine", "rules", "recommend"
+
+
+class Spec(NamedTuple):
+    group: str
+    help: str
+    parse: values.Parser
+    metavar: str | None
+    repeats: bool
+    commands: tuple[str, ...]
+
+
+def option(
+    group: str,
+    help: str,
+    parse: values.Parser = values.flag,
+    metavar: str | None = None,
+    *,
+    default: Any = None,
+    commands: tuple[str, ...] = _ALL,
+) -> Any:
+    """Declare an option. One whose default is `()` can be repeated."""
+    spec = Spec(group, help, parse, metavar, default == (), commands)
+    return field(default=False if parse is values.flag else default, metadata={"spec": spec})
+
+
+def spelled(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class OptionSet:
+    @classmethod
+    def specs(cls) -> dict[str, Spec]:
+        return {each.name: each.metadata["spec"] for each in fields(cls)}
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any], command: str = "mine") -> Self:
+        options = cls(**cls.parse_values(given, command))
+        options.check()
+        return options
+
+    @classmethod
+    def parse_values(cls, given: Mapping[str, Any], command: str | None = None) -> dict[str, Any]:
+        """Check each value by itself."""
+        specs, parsed = cls.specs(), {}
+        for name, value in given.items():
+            if name in specs and value is None:
+                continue
+            if name not in specs or (command and command not in specs[name].commands):
+                raise unknown_option(name, specs, command)
+            try:
+                parsed[name] = specs[name].parse(value)
+            except ValueError as wanted:
+                got = "" if name == "read_option" else f", but got {excerpt(value)}"
+                raise UsageError(f"{spelled(name)} must be {wanted}{got}") from None
+        return parsed
+
+    def check(self) -> None:
+        """Refuse options that do not go together."""
+
+    def exclusive(self, name: str, *others: str) -> None:
+        for other in others:
+            if getattr(self, name) and getattr(self, other):
+                raise UsageError(f"{spelled(name)} and {spelled(other)} do not go together; drop one")
+
+    def recorded(self) -> dict[str, Any]:
+        """The options that differ from their defaults, for the summary: as JSON values, with no credentials."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, dict):
+                return dict.fromkeys(value, "***")
+            if isinstance(value, tuple):
+                return list(map(plain, value))
+            if isinstance(value, Fraction):
+                return float(value)
+            if isinstance(value, str):
+                return redact(value)
+            return value if isinstance(value, int) else type(value).__name__
+
+        chosen = ((each, getattr(self, each.name)) for each in fields(self))
+        return {each.name: plain(value) for each, value in chosen if value != each.default}
+
+
+def unknown_option(name: str, known: Mapping[str, Spec], command: str | None = None) -> UsageError:
+    plain = name.lstrip("-").replace("-", "_")
+    if plain in known and command and command not in known[plain].commands:
+        return UsageError(f"{spelled(plain)} belongs to {' and '.join(known[plain].commands)}, not to {command}")
+    close = difflib.get_close_matches(plain, known, 1)
+    return UsageError(f"there is no option {excerpt(name)}" + (f"; did you mean {spelled(close[0])}?" if close else ""))
+
+
+def _labels(value: Any) -> Any:
+    return value if hasattr(value, "sparkSession") else values.text(value)
+
+
+@dataclass(frozen=True)
+class Options(OptionSet):
+    """What to read and what to find."""
+
+    # fmt: off
+    min_count: int | None = option(
+        "threshold", "keep pairs that are in at least N baskets", values.count(), "N")
+    min_support: Fraction | None = option(
+        "threshold", "keep pairs that are in at least this share of baskets: 0.01 or 1%", values.support, "SHARE")
+    top: int | None = option(
+        "threshold", "keep the K commonest pairs (of each segment)", values.count(limits.TOP), "K", commands=_PAIRS)
+
+    basket_col: tuple[str, ...] = option(
+        "layout", "the column that says which basket a row belongs to; repeat it for a compound key",
+        values.many(values.text), "NAME", default=())
+    item_col: str | None = option(
+        "layout", "the column with the item, or with a list of items", values.text, "NAME")
+    item_separator: str | None = option(
+        "layout", "split the text of --item-col at this", values.text, "TEXT")
+    one_hot: bool = option(
+        "layout", "a table with a row for each basket and a column for each item")
+    lines: bool = option(
+        "layout", "a basket a line, even if the file looks like a table")
+
+    format: str | None = option(
+        "source", "text, csv, tsv, json, parquet, orc or any other Spark source (default: by the file's name)",
+        lambda value: values.text(value).lower(), "NAME")
+    table: str | None = option(
+        "source", "read this catalog table instead of files", values.text, "NAME")
+    read_option: Mapping[str, str] = option(
+        "source", "an option for a Spark source, such as JDBC; can be repeated", values.settings, "KEY=VALUE",
+        default=())
+
+    where: str | None = option(
+        "filters", "count only the rows that meet this Spark SQL condition", values.text, "SQL")
+    exclude_item: tuple[str, ...] = option(
+        "filters", "leave this item out; can be repeated", values.many(values.item), "ITEM", default=())
+    max_basket_size: int | None = option(
+        "filters", "leave out baskets with more items than this, such as those of bots", values.count(), "N")
+
+    separator: str | None = option(
+        "text", "a character, 'tab' or 'space' (default: found from the file)", values.separator, "CHAR")
+    encoding: str = option(
+        "text", "such as cp1252 or utf-16 (default: utf-8)", values.encoding, "NAME", default="utf-8")
+    quoting: str = option(
+        "text", "how a quoted field holds a quote: doubled (default), backslash, or none if no field is quoted",
+        values.one_of("doubled", "backslash", "none"), "STYLE", default="doubled")
+    no_header: bool = option(
+        "text", "the table has no header; its columns are 1, 2, ...")
+    skip_lines: int = option(
+        "text", "skip the first N lines of each file", values.count(), "N", default=0)
+    decimal_comma: bool = option(
+        "text", "the numbers that --where looks at are written like 1.234,56")
+    ignore_case: bool = option(
+        "text", "items that differ only by letter case are one, reported case-folded")
+    skip_bad_rows: bool = option(
+        "text", "leave out broken rows and count them, instead of stopping")
+
+    measures: tuple[str, ...] = option(
+        "analysis", f"add columns: all, or some of {','.join(MEASURES)}", values.some_of(*MEASURES), "NAMES",
+        default=(), commands=_PAIRS)
+    min_confidence: Fraction | None = option(
+        "analysis", "keep rules with at least this confidence (pairs: in either direction)", values.share, "SHARE",
+        commands=_PAIRS)
+    min_lift: Fraction | None = option(
+        "analysis", "keep pairs with at least this lift", values.number, "X", commands=_PAIRS)
+    containing: tuple[str, ...] = option(
+        "analysis", "only what goes with this item; can be repeated", values.many(values.item), "ITEM",
+        default=(), commands=_PAIRS)
+    per_item: int = option(
+        "analysis", "how many partners to list for each item (default: 10)", values.count(limits.TOP), "K",
+        default=10, commands=("recommend",))
+    rank_by: str = option(
+        "analysis", "the measure that ranks partners (default: llr, the log-likelihood ratio)",
+        values.one_of("pair_count", "support", "confidence", "lift", *MEASURES), "MEASURE",
+        default="llr", commands=("recommend",))
+    segment_col: str | None = option(
+        "analysis", "mine each value of this column apart, with its own baskets and threshold", values.text, "NAME",
+        commands=_PAIRS)
+    labels: Any = option(
+        "analysis", "a table of ids and names; puts the names beside the items", _labels, "FILE", commands=_PAIRS)
+    label_col: str | None = option(
+        "analysis", "the column of --labels with the names (default: the one after the ids)", values.text, "NAME",
+        commands=_PAIRS)
+
+    min_baskets: int | None = option(
+        "guards", "fail if the input has fewer baskets", values.count(), "N")
+    max_pairs: int | None = option(
+        "guards", "fail if the result has more rows", values.count(), "N", commands=_PAIRS)
+
+    plan: str = option(
+        "tuning", "how stage 2 shuffles: auto (default), merge-counts or route-baskets",
+        values.one_of("auto", "merge-counts", "route-baskets"), "PLAN", default="auto")
+    bitmap: bool = option(
+        "tuning", "prune pairs with a bitmap of hash buckets; implies --plan merge-counts")
+    buckets: int | None = option(
+        "tuning", "the bitmap's size; implies --bitmap (default: sized from the data)",
+        values.count(limits.BUCKETS), "N")
+    partitions: int | None = option(
+        "tuning", "tasks in each stage (default: from the cores and the data)", values.count(limits.PARTITIONS), "N")
+    task_memory: int = option(
+        "tuning", "the data that a task holds at once; a worker peaks at up to 3 times this (default: 256m)",
+        values.size, "SIZE", default=256 << 20)
+    # fmt: on
+
+    @property
+    def has_threshold(self) -> bool:
+        return bool(self.min_count or self.min_support or self.top)
+
+    def without_secrets(self, message: str) -> str:
+        """A source may repeat its options in an error, in any form."""
+        for key, value in dict(self.read_option).items():
+            if value and re.search("(?i)pass|pwd|secret|token|credential|key", key):
+                message = message.replace(value, "***")
+        return message
+
+    def check(self) -> None:
+        self.exclusive("min_count", "min_support")
+        self.exclusive("lines", "basket_col", "item_col", "one_hot")
+        self.exclusive("one_hot", "item_col", "no_header")
+        self.exclusive("table", "format")
+        if (self.bitmap or self.buckets) and self.plan == "route-baskets":
+            raise UsageError("--bitmap prunes partial counts, and --plan route-baskets ships baskets; drop one")
+        if self.basket_col and not (self.item_col or self.one_hot):
+            raise UsageError("--basket-col needs --item-col, the column with the items")
+        if self.item_separator and not self.item_col:
+            raise UsageError("--item-separator needs --item-col; for a basket a line, use --separator")
+        if self.item_col and self.item_col in (*self.basket_col, self.segment_col):
+            raise UsageError("--item-col must differ from --basket-col and --segment-col")
+        if self.label_col and self.labels is None:
+            raise UsageError("--label-col needs --labels")
+
+
+# fmt: off
+@dataclass(frozen=True)
+class WriteOptions(OptionSet):
+    """How to write a result."""
+
+    output_format: str = option(
+        "output", "parquet (default), csv or json", values.one_of("parquet", "csv", "json"), "FORMAT",
+        default="parquet")
+    single_file: bool = option(
+        "output", "write one sorted file")
+    csv_verbatim: bool = option(
+        "output", "do not put an apostrophe before text that a spreadsheet would run as a formula")
+    overwrite: bool = option(
+        "output", "replace an earlier result, once the new one is complete")
+# fmt: on
+
+
+def as_keywords(message: str) -> str:
+    """Name options in a message as the library's callers write them.
+
+    >>> as_keywords("Raise --min-count, or use spark-submit --archives")
+    'Raise min_count, or use spark-submit --archives'
+    """
+    names = {spelled(name): name for name in (*Options.specs(), *WriteOptions.specs())}
+    return re.sub(r"--[a-z]+(?:-[a-z]+)*", lambda match: names.get(match[0], match[0]), message)
+
+
+def require_input(locations: Sequence[str], options: Options) -> None:
+    if options.table and locations:
+        raise UsageError("give either input paths or --table, not both")
+    if not (locations or options.table or (options.format and options.read_option)):
+        raise UsageError("name the input: files, folders or globs, or a catalog table with --table")
+    if "" in locations:
+        raise UsageError("an input path is empty")

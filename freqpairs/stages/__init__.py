@@ -1,0 +1,4 @@
+"""The Spark stages, in order: pack (`regroup`, `blocks`), stage 1 (`items`), stage 2 (`plan`, `bitmap`, `pairs`).
+
+`engine` ties them together. Nothing here knows about files or command-line options.
+"""

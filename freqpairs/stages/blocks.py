@@ -1,0 +1,108 @@
+"""Packing: the one step in which rows become blocks of baskets, which both stages then read."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from freqpairs import limits
+from freqpairs.errors import RunError, UsageError, excerpt
+from freqpairs.kernels.baskets import count_codes, digest, drop_repeats
+from freqpairs.kernels.encoding import encode, encode_code_pairs, hash_rows
+from freqpairs.kernels.jit import Array, index_type
+from freqpairs.stages.rows import Rows
+from freqpairs.stages.tally import Columns, Tally
+
+LARGEST_BASKETS = 5
+
+
+@dataclass
+class Census:
+    """What is known of the baskets as a whole. It travels with the data, as accumulators count retried tasks twice."""
+
+    baskets: Tally = field(default_factory=Tally)  # by segment; all in one null segment if there are none
+    lengths: Counter[int] = field(default_factory=Counter)  # how many baskets have each length
+    largest: list[tuple[int, str]] = field(default_factory=list)  # length, and the key or the first items
+    left_out: Counter[str] = field(default_factory=Counter)
+    digest: int = 0
+    segmented: bool = False
+
+    def add(self, other: "Census") -> "Census":
+        self.baskets.add(other.baskets)
+        self.lengths.update(other.lengths)
+        self.largest = sorted(self.largest + other.largest, reverse=True)[:LARGEST_BASKETS]
+        self.left_out.update(other.left_out)
+        self.digest += other.digest
+        self.segmented |= other.segmented
+        return self
+
+
+class Block(NamedTuple):
+    """Baskets as sets of codes. With segments, an item is a different one in each segment."""
+
+    offsets: Array
+    codes: Array
+    items: Columns  # what the codes stand for: the item, then its segment if there are any
+    census: Census
+
+
+def pack(rows: Rows, max_basket_size: int | None) -> Block:
+    codes = np.empty(len(rows.codes), index_type(len(rows.items)))
+    offsets = drop_repeats(rows.offsets, rows.codes, len(rows.items), codes)
+    left_out = rows.left_out + Counter(repeated_items=len(codes) - int(offsets[-1]))
+    rows = replace(rows, offsets=offsets, codes=codes[: offsets[-1]], left_out=left_out)
+    if max_basket_size is not None:
+        rows = rows.keep(np.diff(rows.offsets) <= max_basket_size, "large_baskets")
+    rows = rows.keep(np.diff(rows.offsets) > 0, "empty_baskets")
+    rows = rows.without_items(count_codes(rows.codes, len(rows.items)) == 0, "")
+    lengths = np.diff(rows.offsets)
+    largest = _largest(rows, lengths)
+    if largest and largest[0][0] > limits.BASKET_ITEMS:
+        raise UsageError(
+            f"the basket {excerpt(largest[0][1])} has {largest[0][0]:,} items, and the limit is "
+            f"{limits.BASKET_ITEMS:,}. Check --basket-col or the line ends, or leave such baskets out with "
+            "--max-basket-size"
+        )
+
+    items: Columns
+    if rows.segment is None:
+        codes, items = rows.codes, (rows.items,)
+        baskets = Tally((pa.nulls(1, pa.int8()),), np.array([len(rows)]))
+    else:
+        segment_codes, segment_firsts = encode(rows.segment)
+        segments = rows.segment.take(segment_firsts)
+        baskets = Tally((segments,), count_codes(segment_codes, len(segments)))
+        segment_codes = np.repeat(segment_codes, lengths)
+        codes, firsts = encode_code_pairs(segment_codes, rows.codes)
+        codes = codes.astype(index_type(len(firsts)), copy=False)
+        items = rows.items.take(rows.codes[firsts]), segments.take(segment_codes[firsts])
+
+    histogram = np.bincount(lengths)
+    seen = np.flatnonzero(histogram)
+    by_length = Counter(dict(zip(seen.tolist(), histogram[seen].tolist(), strict=True)))
+    checksum = digest(rows.offsets, codes, hash_rows(items))
+    census = Census(baskets, by_length, largest, rows.left_out, checksum, segmented=rows.segment is not None)
+    return Block(rows.offsets, codes, items, census)
+
+
+def require_unchanged(expected: int, found: int) -> None:
+    """Spark rebuilds a lost block from the source, which must then give the baskets that it gave before."""
+    if (expected - found) % (1 << 64):
+        raise RunError(
+            "the input changed while it was being mined. Run again when it is complete; "
+            "if it is a DataFrame that differs each time it is evaluated, save or checkpoint it first"
+        )
+
+
+def _largest(rows: Rows, lengths: Array) -> list[tuple[int, str]]:
+    def describe(row: int) -> str:
+        if rows.keys:
+            return ", ".join(str(key[row].as_py()) for key in rows.keys)[:100]
+        first_items = rows.items.take(rows.codes[rows.offsets[row] : rows.offsets[row + 1]][:5]).to_pylist()
+        return ", ".join(map(str, first_items))[:100] + (", ..." if lengths[row] > len(first_items) else "")
+
+    count = min(LARGEST_BASKETS, len(lengths))
+    longest = np.argpartition(-lengths, count - 1)[:count].tolist() if count else []
+    return sorted(((int(lengths[row]), describe(row)) for row in longest), reverse=True)

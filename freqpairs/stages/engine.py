@@ -1,0 +1,86 @@
+"""The counting engine that every command runs on."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from pyspark import RDD, Broadcast
+
+from freqpairs.errors import UsageError
+from freqpairs.stages.bitmap import bucket_count, build_bitmap
+from freqpairs.stages.blocks import pack, require_unchanged
+from freqpairs.stages.frequent import FrequentItems
+from freqpairs.stages.items import ItemCounts, Query, count_items, frequent_items
+from freqpairs.stages.pairs import Pairs, PairStage
+from freqpairs.stages.plan import Plan, Workload, choose_plan
+from freqpairs.stages.regroup import regroup
+from freqpairs.stages.rows import Baskets
+from freqpairs.stages.runtime import Run, task_slots, whole_waves
+from freqpairs.stages.tuning import Tuning
+
+COUNT_ITEMS = "count items"
+COUNT_PAIRS = "count pairs"
+
+
+class Counted(NamedTuple):
+    """Stage 2, ready to run."""
+
+    pairs: RDD[Pairs]
+    items: Broadcast[FrequentItems]
+    plan: Plan
+    bitmap: dict[str, Any] | None
+
+
+class Engine:
+    """Packs the baskets once, and answers any number of questions about them."""
+
+    def __init__(
+        self, run: Run, baskets: Baskets, tuning: Tuning, max_basket_size: int | None, min_baskets: int | None
+    ) -> None:
+        self.run, self._tuning, self._min_baskets = run, tuning, min_baskets or 0
+        self._slots = task_slots(run.sc)
+        self._digest: int | None = None
+        tasks = tuning.partitions or whole_waves(
+            min(baskets.nbytes / tuning.regroup_bytes, 64 * self._slots), self._slots
+        )
+        with run.stage(COUNT_ITEMS, quiet=True):
+            rows = regroup(baskets.rows, tasks, tuning) if baskets.keyed else baskets.rows
+            self._blocks = run.cache(rows.map(partial(pack, max_basket_size=max_basket_size)))
+            # A task that reads packed blocks is so quick that starting many would cost more than they do.
+            wide = tuning.partitions or whole_waves(baskets.nbytes / tuning.task_bytes / 8, self._slots)
+            self._packed = self._blocks.coalesce(wide) if self._blocks.getNumPartitions() > wide else self._blocks
+            self._shards = count_items(self._packed, min(wide, tasks), tuning)
+
+    def items(self, query: Query) -> ItemCounts:
+        """Run stage 1. A later query only filters its shuffle again."""
+        with self.run.stage(COUNT_ITEMS):
+            found = frequent_items(self._shards, query)
+        require_unchanged(found.census.digest if self._digest is None else self._digest, found.census.digest)
+        self._digest = found.census.digest
+        if (baskets := int(found.frequent.baskets.sum())) < self._min_baskets:
+            raise UsageError(
+                f"the input has {baskets:,} baskets, fewer than --min-baskets {self._min_baskets:,}. "
+                "Check that it is fully loaded"
+            )
+        return found
+
+    def pairs(self, found: ItemCounts, *, mirrored: bool = False) -> Counted:
+        """Broadcast the frequent items, plan stage 2, and build the bitmap if it is asked for."""
+        tuning, digest = self._tuning, found.census.digest
+        workload = Workload(found.frequent, found.frequent.matrix(mirrored=mirrored), found.census.lengths)
+        plan = choose_plan(workload, max(1, self._packed.getNumPartitions()), self._slots, tuning)
+        items = self.run.broadcast(found.frequent)
+        bitmap = figures = None
+        if tuning.bitmap:
+            buckets = tuning.buckets or bucket_count(workload, found.frequent, tuning.task_bytes)
+            with self.run.stage("hash buckets"):
+                bits = build_bitmap(self._packed, items, digest, buckets, tuning.task_bytes, mirrored=mirrored)
+            bitmap = self.run.broadcast(bits)
+            figures = {"buckets": buckets, "frequent_buckets": int(np.unpackbits(bits.bits).sum())}
+        with self.run.stage(COUNT_PAIRS, quiet=True):
+            pairs = PairStage(items, bitmap, plan, digest, tuning.task_bytes, mirrored).run(self._packed)
+        return Counted(pairs, items, plan, figures)
+
+    def drop_blocks(self) -> None:
+        """Free the baskets once the result is cached. Should it be lost, Spark rebuilds them."""
+        self._blocks.unpersist()

@@ -1,0 +1,65 @@
+"""The frequent items: what stage 1 finds and stage 2 is given."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from freqpairs.kernels.encoding import positions_in
+from freqpairs.kernels.jit import Array
+from freqpairs.kernels.pairs import Matrix
+from freqpairs.stages.tally import Columns
+
+
+@dataclass(frozen=True)
+class Threshold:
+    count: int = 1
+    support: Fraction = Fraction(0)
+
+    def counts(self, baskets: Array) -> Array:
+        """The threshold as a count, for each number of baskets, in exact arithmetic.
+
+        >>> Threshold(support=Fraction("0.07")).counts(np.array([100, 101])).tolist()
+        [7, 8]
+        """
+        top, bottom = self.support.as_integer_ratio()
+        return np.array([max(self.count, -(-top * n // bottom)) for n in baskets.tolist()], np.int64)
+
+
+@dataclass(frozen=True)
+class FrequentItems:
+    """Items by rank: segment by segment, the commonest first, but after the others those whose pairs are wanted."""
+
+    items: pa.Array
+    counts: Array
+    segment_of: Array
+    is_row: Array  # whether the item's pairs are wanted
+    alphabetical: Array  # the item's place among all of them by value, which orders a pair and breaks ties
+    # By segment. Without segments, there is one, and `segments` is None.
+    segments: pa.Array | None
+    baskets: Array
+    min_counts: Array
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def ranks(self, items: Columns) -> Array:
+        """The rank of each of a block's items, or `len(self)` if it is not frequent."""
+        if self.segments is None:
+            return positions_in([self.items], items)
+        return positions_in([self.items, self.segments.take(self.segment_of)], items)
+
+    def matrix(self, *, mirrored: bool) -> Matrix:
+        first = np.searchsorted(self.segment_of, self.segment_of)
+        stop = np.searchsorted(self.segment_of, self.segment_of, "right") if mirrored else np.arange(len(self))
+        # No pair is commoner than its items.
+        return Matrix(first, stop, mirrored, np.uint32 if self.counts.max(initial=0) < 1 << 32 else np.uint64)
+
+
+def places(values: pa.Array) -> Array:
+    """Where each value stands in sorted order."""
+    result = np.empty(len(values), np.int64)
+    result[pc.sort_indices(values).to_numpy()] = np.arange(len(values))
+    return result

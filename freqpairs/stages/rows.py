@@ -1,0 +1,116 @@
+"""Rows of items: the one shape in which every layout of input reaches the stages."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyspark import RDD
+
+from freqpairs.kernels.baskets import count_codes, take_baskets
+from freqpairs.kernels.encoding import encode
+from freqpairs.kernels.jit import Array, index_type, offsets_of
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Row `i` holds the items `codes[offsets[i]:offsets[i + 1]]`, maybe with repeats.
+
+    With no `keys`, each row is a basket. Otherwise the rows that agree in keys and segment are one, wherever they are.
+    """
+
+    offsets: Array
+    codes: Array
+    items: pa.Array  # the distinct values that the codes stand for
+    keys: tuple[pa.Array, ...] = ()
+    segment: pa.Array | None = None
+    left_out: Counter[str] = field(default_factory=Counter)  # on the way here, by reason
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def basket_key(self) -> tuple[pa.Array, ...]:
+        return self.keys if self.segment is None else (*self.keys, self.segment)
+
+    @property
+    def nbytes(self) -> int:
+        return int(sum(part.nbytes for part in (self.offsets, self.codes, self.items, *self.basket_key)))
+
+    def take(self, chosen: Array, *, joined_at: Array | None = None) -> "Rows":
+        """Some of the rows, with nothing in `left_out`. `joined_at` gives the bounds of runs that become one row."""
+        offsets, codes = take_baskets(self.offsets, self.codes, chosen.astype(np.int32, copy=False))
+        if joined_at is not None:
+            offsets, chosen = offsets[joined_at], chosen[joined_at[:-1]]
+        return self.with_keys_of(chosen, offsets=offsets, codes=codes, left_out=Counter())
+
+    def with_keys_of(self, chosen: Array, *, offsets: Array, codes: Array, left_out: Counter[str]) -> "Rows":
+        keys = tuple(key.take(chosen) for key in self.keys)
+        return Rows(
+            offsets, codes, self.items, keys, None if self.segment is None else self.segment.take(chosen), left_out
+        )
+
+    def keep(self, mask: Array, reason: str) -> "Rows":
+        """Leave out the rows that are not in `mask`, and count them."""
+        dropped = len(mask) - int(np.count_nonzero(mask))
+        if not dropped:
+            return self
+        return replace(self.take(np.flatnonzero(mask)), left_out=self.left_out + Counter({reason: dropped}))
+
+    def without_items(self, unwanted: Array, reason: str) -> "Rows":
+        """Take the items that are marked in `unwanted` out of every row, and count their occurrences."""
+        if not unwanted.any():
+            return self
+        wanted = ~unwanted
+        stays = wanted[self.codes]
+        codes = offsets_of(wanted, np.uint32)[self.codes[stays]]
+        left_out = self.left_out + Counter({reason: len(stays) - len(codes)})
+        offsets = offsets_of(stays, np.int32)[self.offsets]
+        return replace(self, offsets=offsets, codes=codes, items=self.items.filter(wanted), left_out=left_out)
+
+    def respelled(self, items: pa.Array) -> "Rows":
+        """Replace each item with its counterpart in `items`, where several may now be equal."""
+        codes, firsts = encode(items)
+        if len(firsts) == len(items):
+            return replace(self, items=items)
+        return replace(self, codes=codes[self.codes], items=items.take(firsts))
+
+    def compacted(self) -> "Rows":
+        """The same rows in fewer bytes: only the items that occur, and narrow codes."""
+        rows = self
+        if len(self.codes) < 8 * len(self.items):
+            rows = self.without_items(count_codes(self.codes, len(self.items)) == 0, "")
+        return replace(rows, codes=rows.codes.astype(index_type(len(rows.items)), copy=False))
+
+
+class Baskets(NamedTuple):
+    """The input of the stages."""
+
+    rows: RDD[Rows]
+    keyed: bool
+    nbytes: int  # a guess at the size of all rows, which decides how many tasks share them
+
+
+def concatenate(parts: Sequence[Rows]) -> Rows:
+    items = pa.concat_arrays([part.items for part in parts])
+    item_codes, firsts = encode(items)
+    item_codes = item_codes.astype(index_type(len(firsts)))
+    item_starts = offsets_of(np.array([len(part.items) for part in parts]))
+    code_starts = offsets_of(np.array([len(part.codes) for part in parts]), np.int32)
+    codes = np.concatenate(
+        [item_codes[start:].take(part.codes) for start, part in zip(item_starts, parts, strict=False)]
+    )
+    offsets = np.concatenate([code_starts[:1], *(part.offsets[1:] + code_starts[i] for i, part in enumerate(parts))])
+    keys = tuple(map(pa.concat_arrays, zip(*(part.keys for part in parts), strict=True)))
+    segment = None if parts[0].segment is None else pa.concat_arrays([part.segment for part in parts])
+    return Rows(offsets, codes, items.take(firsts), keys, segment, sum((part.left_out for part in parts), Counter()))
+
+
+def runs_within(offsets: Array, most: int) -> Iterator[tuple[int, int]]:
+    """Cut rows into ranges of about `most` entries. There is always one range, if only an empty one."""
+    cuts = np.unique(np.searchsorted(offsets[:-1], np.arange(most, offsets[-1], most))).tolist()
+    edges = [0, *(cut for cut in cuts if 0 < cut < len(offsets) - 1), len(offsets) - 1]
+    return itertools.pairwise(edges)

@@ -1,0 +1,96 @@
+"""The K commonest pairs, exactly, with no threshold to guess.
+
+The K-th count among the commonest items is a threshold that loses nothing, as a pair is never commoner than its
+items. So each round counts the pairs of more items, above the threshold from the round before, until no item is
+left out that reaches it.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from pyspark import Broadcast
+
+from freqpairs.kernels.baskets import sort_by_group
+from freqpairs.kernels.jit import Array
+from freqpairs.kernels.selection import best_of_runs
+from freqpairs.stages.engine import COUNT_PAIRS, Counted, Engine
+from freqpairs.stages.frequent import FrequentItems
+from freqpairs.stages.items import ItemCounts, Query
+from freqpairs.stages.pairs import Pairs
+from freqpairs.stages.runtime import same_number
+
+GROWTH = 8
+
+Select = Callable[[FrequentItems, Pairs], Pairs]
+
+
+class Round(NamedTuple):
+    found: ItemCounts
+    counted: Counted  # its pairs are the top so far, each segment's in one batch
+    floors: Array  # by segment: the K-th count, or the threshold while there are fewer pairs
+    pairs: int
+
+    @property
+    def final(self) -> bool:
+        return bool(np.all(self.found.next_counts < self.floors))
+
+
+def top_rounds(engine: Engine, query: Query, top: int, select: Select) -> Iterator[Round]:
+    """Yield ever better rounds, up to the final one. Only the pairs that `select` keeps compete."""
+    most = max(256, 16 * math.isqrt(top))
+    while True:
+        found = engine.items(replace(query, most=most))
+        counted = engine.pairs(found)
+        floors, total = found.frequent.min_counts.copy(), 0
+        with engine.run.stage(COUNT_PAIRS):
+            ways = min(len(floors), counted.plan.owners)
+            local = counted.pairs.mapPartitions(partial(_local_top, counted.items, top, select, ways))
+            best = local.partitionBy(ways, same_number).values().mapPartitions(partial(_top, counted.items, top))
+            best = engine.run.cache(best)
+            for segments, lowest, size in best.map(partial(_lowest_counts, counted.items, top)).collect():
+                floors[segments] = lowest
+                total += size
+        current = Round(found, counted._replace(pairs=best), floors, total)
+        yield current
+        if current.final:
+            return
+        best.unpersist()
+        query, most = replace(query, floors=floors), most * GROWTH
+
+
+def _local_top(
+    items: Broadcast[FrequentItems], top: int, select: Select, ways: int, batches: Iterable[Pairs]
+) -> Iterator[tuple[int, Pairs]]:
+    [best] = _top(items, top, (select(items.value, batch) for batch in batches))
+    destinations = items.value.segment_of[best.rows] % ways
+    for way in range(ways):
+        share = best[destinations == way]
+        yield way, share if way == 0 else Pairs(share.rows, share.partners, share.counts)
+
+
+def _top(items: Broadcast[FrequentItems], top: int, batches: Iterable[Pairs]) -> Iterator[Pairs]:
+    held, size = [Pairs.none()], 0
+    for batch in batches:
+        held.append(batch)
+        size += len(batch)
+        if size > max(1 << 20, len(held[0])):
+            held, size = [_commonest(items.value, Pairs.concatenate(held), top)], 0
+    yield _commonest(items.value, Pairs.concatenate(held), top)
+
+
+def _commonest(items: FrequentItems, pairs: Pairs, top: int) -> Pairs:
+    pairs = pairs[sort_by_group(items.segment_of[pairs.rows], len(items.baskets))[0]]
+    one, other = items.alphabetical[pairs.rows], items.alphabetical[pairs.partners]
+    by_item = np.minimum(one, other) << 32 | np.maximum(one, other)
+    return pairs[best_of_runs(items.segment_of[pairs.rows], pairs.counts, by_item, top)]
+
+
+def _lowest_counts(items: Broadcast[FrequentItems], top: int, best: Pairs) -> tuple[Array, Array, int]:
+    """The segments that have a full top, and the count of each one's last pair."""
+    segments, starts, sizes = np.unique(items.value.segment_of[best.rows], return_index=True, return_counts=True)
+    full = sizes == top
+    return segments[full], best.counts[starts[full] + top - 1], len(best)

@@ -1,0 +1,29 @@
+"""The settings that change how pairs are counted, and never which."""
+
+from dataclasses import dataclass
+
+MERGE_COUNTS = "merge-counts"
+ROUTE_BASKETS = "route-baskets"
+
+
+@dataclass(frozen=True)
+class Tuning:
+    task_bytes: int  # the most data that a task works on at once; every other size follows from it
+    plan: str = "auto"
+    bitmap: bool = False
+    buckets: int | None = None
+    partitions: int | None = None
+
+    @property
+    def block_bytes(self) -> int:
+        """Input is read in pieces that, with their working copies, stay in the processor's last cache."""
+        return self.task_bytes // 32
+
+    @property
+    def block_items(self) -> int:
+        return self.block_bytes // 4
+
+    @property
+    def regroup_bytes(self) -> int:
+        """Grouping by key needs about four times the rows' own size."""
+        return self.task_bytes // 3

@@ -1,0 +1,47 @@
+"""What a run did: `result.summary`, and `_summary.json` beside the output. docs/output.md explains each field."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from freqpairs.errors import UsageError
+
+FILE_NAME = "_summary.json"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    format_version: int = FORMAT_VERSION
+    command: str
+    baskets: int
+    min_count: int
+    items: int
+    frequent_items: int
+    pairs: int
+    segments: int | None
+    left_out: dict[str, int]
+    notices: list[str]
+    plan: str
+    plan_details: dict[str, int]
+    bitmap: dict[str, int] | None
+    seconds: dict[str, float]
+    input: dict[str, Any]
+    options: dict[str, Any]
+    application_id: str
+    finished_at: str
+    output: dict[str, Any] | None = None
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=2, allow_nan=False) + "\n"
+
+
+def read_summary(text: str | bytes) -> Summary:
+    """Parse the contents of a `_summary.json`."""
+    try:
+        stored = json.loads(text)
+        if stored["format_version"] > FORMAT_VERSION:
+            raise UsageError(f"the summary has format {stored['format_version']}, from a newer freqpairs. Upgrade")
+        return Summary(**{each.name: stored[each.name] for each in fields(Summary)})
+    except (ValueError, KeyError, TypeError):
+        raise UsageError("this is not a freqpairs summary") from None
