@@ -1,14 +1,59 @@
 """`--report`: one self-contained HTML page about a result."""
 
-from freqpairs.errors import UsageError
+import os
+import re
+import tempfile
+import uuid
+from pathlib import Path
+
+from freqpairs.analysis.report import page
+from freqpairs.analysis.report.content import page_data
+from freqpairs.errors import RunError, UsageError, excerpt, redact
 from freqpairs.stages.result_rows import ResultRows
 from freqpairs.stages.runtime import Run
 from freqpairs.summary import Summary
 
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
+
 
 class Report:
+    """Made before any counting, so that a report that cannot be written costs no run."""
+
     def __init__(self, path: str, command: str) -> None:
-        raise UsageError("--report is not available yet")
+        self._name = excerpt(redact(path))
+        if command == "profile":
+            raise UsageError("profile finds no pairs to report on. Use --report with mine, rules or recommend")
+        if _URL.match(path):
+            raise UsageError(f"--report writes to the driver's disk, but {self._name} is a URL. Give a local path")
+        if not os.path.basename(path) or os.path.isdir(path):
+            raise UsageError(f"--report needs a file, but {self._name} is a folder. Add a name, such as report.html")
+        self._path = Path(os.path.realpath(path))
+        try:
+            self._refuse_other_files()
+            nearest = next(folder for folder in self._path.parents if folder.exists())
+            tempfile.TemporaryFile(dir=nearest).close()
+        except OSError as error:
+            raise UsageError(f"cannot write the report {self._name}: {error.strerror}. Choose another folder") from None
+        self._library = page.chart_library()
 
     def write(self, run: Run, rows: ResultRows, summary: Summary) -> None:
-        raise NotImplementedError
+        with run.stage("report"):
+            html = page.render(page_data(rows, summary), self._library)
+        try:
+            self._refuse_other_files()  # one may have appeared during a long run
+            self._replace_with(html.encode())
+        except OSError as error:
+            raise RunError(f"cannot write the report {self._name}: {error.strerror}") from None
+
+    def _refuse_other_files(self) -> None:
+        if self._path.exists() and not page.is_report(self._path):
+            raise UsageError(f"{self._name} exists and is not a freqpairs report. Remove it, or choose another name")
+
+    def _replace_with(self, content: bytes) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        draft = self._path.with_name(f".freqpairs-{uuid.uuid4().hex}")
+        try:
+            draft.write_bytes(content)
+            draft.replace(self._path)
+        finally:
+            draft.unlink(missing_ok=True)
