@@ -37,7 +37,7 @@ class Found:
     summary: Summary
     options: Options
     cleaning: Cleaning
-    inputs: Sequence[str]
+    inputs: Callable[[], Sequence[str]]
     shape: Shape | None = None
 
     def publish(self, destination: Destination, options: WriteOptions) -> Summary:
@@ -93,7 +93,7 @@ class Result:
         """Publish a folder, whole or not at all. Takes `output_format`, `single_file`, `csv_verbatim`, `overwrite`."""
         with library_errors():
             found, settings = self._found, WriteOptions.parse(options)
-            destination = Destination(found.rows.spark, os.fspath(path), found.inputs, overwrite=settings.overwrite)
+            destination = Destination(found.rows.spark, os.fspath(path), found.inputs(), overwrite=settings.overwrite)
             return found.publish(destination, settings)
 
     def write_table(self, name: str, *, overwrite: bool = False) -> None:

@@ -26,6 +26,7 @@ def spark(tmp_path_factory):
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         "spark.python.unix.domain.socket.enabled": "true",
         "spark.sql.shuffle.partitions": "2",
+        "spark.local.dir": str(tmp_path_factory.mktemp("s")),  # short, as sockets go there too
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
         # `viewfs://elsewhere/` is this disk under another scheme, so it is read and written as HDFS would be.
         "spark.hadoop.fs.viewfs.mounttable.elsewhere.linkFallback": "file:///",

@@ -55,7 +55,7 @@ def read_directly(spark: SparkSession, files: Sequence[InputFile], wanted: Wante
         prepare_worker()
         for file, number, columns in share:
             file.require_unchanged()
-            with _open(file, dictionaries=columns[:1]) as parquet:
+            with _open(file, dictionaries=columns[:1] if schema.types[0] == pa.string() else ()) as parquet:
                 group = parquet.metadata.row_group(number)
                 rows = max(1, tuning.block_items * group.num_rows // max(1, _value_count(group, columns[0])))
                 for batch in parquet.iter_batches(rows, [number], columns, use_threads=False):

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from freqpairs.errors import UsageError, printable, redact
+from freqpairs.errors import RunError, UsageError, printable, redact
 from freqpairs.io import parquet, typed
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.columns import Tables, Wanted, listed
@@ -16,6 +17,7 @@ from freqpairs.io.text.reader import TextFiles
 from freqpairs.io.where import Condition, filter_text, prune_partitions
 from freqpairs.options import Options, spelled
 from freqpairs.stages.rows import Baskets
+from freqpairs.stages.runtime import plain_errors
 from freqpairs.stages.tuning import Tuning
 
 _TEXT_ONLY = "lines", "separator", "no_header", "skip_lines", "decimal_comma"
@@ -47,7 +49,7 @@ class Reader:
         self._options, self._tuning = options, tuning
         self.may_cut = True
         self.files: list[InputFile] = []
-        self.locations = data.locations if isinstance(data, Source) else ()
+        self._locations = data.locations if isinstance(data, Source) else ()
         self._frame: DataFrame | None = None
         self._where = options.where
         if not isinstance(data, Source):
@@ -69,6 +71,13 @@ class Reader:
     @property
     def is_text(self) -> bool:
         return bool(self.files) and self._format in TEXT_FORMATS
+
+    def locations(self) -> list[str]:
+        """Where the input is, so that no output replaces it."""
+        if self._locations or self._frame is None:
+            return list(self._locations)
+        # One file stands for all those in its folder.
+        return list({file.rpartition("/")[0]: unquote(file) for file in self._frame.inputFiles()}.values())
 
     def baskets(self) -> Input:
         options = self._options
@@ -120,7 +129,11 @@ class Reader:
 
     def _typed_frame(self) -> DataFrame:
         if self._frame is None:
-            self._frame = typed.file_frame(self.spark, self.files, self._format, self._options)
+            try:
+                with plain_errors():
+                    self._frame = typed.file_frame(self.spark, self.files, self._format, self._options)
+            except RunError as error:  # nothing but the files' schemas has been read
+                raise UsageError(f"cannot read {self.name} as {self._format}. {error}") from None
         return self._frame
 
     def _only_array_column(self) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
-from pyspark.sql.types import DataType, NumericType, StringType
+from pyspark.sql.types import DataType, DoubleType, NumericType, StringType
 
 _ARITHMETIC = {"Add", "Subtract", "Multiply", "Divide", "IntegralDivide", "Remainder", "UnaryMinus", "UnaryPositive"}
 _NUMERIC_FUNCTIONS = {"abs", "round", "bround", "floor", "ceil", "ceiling", "mod", "pmod", "sign", "sqrt", "pow", "log"}
@@ -90,8 +90,8 @@ def _conversions(node: Any, frame: DataFrame, number: str) -> Iterator[tuple[Any
 def _type(node: Any, frame: DataFrame) -> DataType | None:
     try:
         return frame.selectExpr(node.sql()).schema[0].dataType
-    except AnalysisException:  # such as a lambda's variable
-        return None
+    except AnalysisException:  # arithmetic on text that is yet to be converted, or a lambda's variable
+        return DoubleType() if kind(node) in _ARITHMETIC | _NUMERIC_FUNCTIONS else None
 
 
 def _refusal(wanted: str, remedy: str) -> str:

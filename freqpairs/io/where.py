@@ -66,7 +66,6 @@ class Condition:
         return sql.coalesce(test, sql.lit(False))
 
     def on_text(self, frame: DataFrame, *, decimal_comma: bool) -> Column:
-        self.on(frame)
         return self.on(frame, with_typed_comparisons(self.text, self._tree, frame, decimal_comma=decimal_comma))
 
 

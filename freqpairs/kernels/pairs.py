@@ -133,9 +133,10 @@ def _count_rows(
         row_start, added = size, 0
 
         for i in range(bounds[row], bounds[row + 1]):
-            ahead = positions[u64(min(i + 8, last_position))]
-            prefetch(baskets, ahead)
-            prefetch(baskets, ahead - 24)
+            # The baskets lie all over memory, and waiting for each would take longer than counting it.
+            ahead = positions[u64(min(i + 20, last_position))]
+            for line in range(4):
+                prefetch(baskets, ahead + 32 * (mirrored - line))
             position = u64(positions[u64(i)])
             added += _add_partners(baskets, position, ~u64(0), end, accumulator)
             if mirrored:

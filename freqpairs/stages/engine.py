@@ -20,6 +20,8 @@ from freqpairs.stages.tuning import Tuning
 
 COUNT_ITEMS = "count items"
 COUNT_PAIRS = "count pairs"
+# Every task of stage 1 sends to every shard. This many hold a billion distinct items.
+MOST_SHARDS = 128
 
 
 class Counted(NamedTuple):
@@ -31,6 +33,11 @@ class Counted(NamedTuple):
     bitmap: dict[str, Any] | None
 
 
+def stage_tasks(nbytes: int, slots: int, tuning: Tuning) -> int:
+    """Blocks are so quick to read that a task takes many, and each further task would repeat its partial counts."""
+    return tuning.partitions or whole_waves(nbytes / tuning.task_bytes / 4, slots)
+
+
 class Engine:
     """Packs the baskets once, and answers any number of questions about them."""
 
@@ -40,16 +47,12 @@ class Engine:
         self.run, self._tuning, self._min_baskets = run, tuning, min_baskets or 0
         self._slots = task_slots(run.sc)
         self._digest: int | None = None
-        tasks = tuning.partitions or whole_waves(
-            min(baskets.nbytes / tuning.regroup_bytes, 64 * self._slots), self._slots
-        )
+        tasks = stage_tasks(baskets.nbytes, self._slots, tuning)
         with run.stage(COUNT_ITEMS, quiet=True):
-            rows = regroup(baskets.rows, tasks, tuning) if baskets.keyed else baskets.rows
+            rows = regroup(baskets, self._slots, tuning) if baskets.keyed else baskets.rows
             self._blocks = run.cache(rows.map(partial(pack, max_basket_size=max_basket_size)))
-            # A task that reads packed blocks is so quick that starting many would cost more than they do.
-            wide = tuning.partitions or whole_waves(baskets.nbytes / tuning.task_bytes / 8, self._slots)
-            self._packed = self._blocks.coalesce(wide) if self._blocks.getNumPartitions() > wide else self._blocks
-            self._shards = count_items(self._packed, min(wide, tasks), tuning)
+            self._packed = self._blocks.coalesce(tasks) if self._blocks.getNumPartitions() > tasks else self._blocks
+            self._shards = count_items(self._packed, min(tasks, MOST_SHARDS), tuning)
 
     def items(self, query: Query) -> ItemCounts:
         """Run stage 1. A later query only filters its shuffle again."""

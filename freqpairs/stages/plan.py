@@ -33,6 +33,7 @@ class Plan(NamedTuple):
     head: int  # how many of each segment's first ranks are merged
     owners: int  # the tasks after the shuffle; rank r belongs to owner r % owners
     shuffle_bytes: float = 0  # expected, before compression
+    largest_task_bytes: float = 0
     nanoseconds: float = 0  # expected, besides the counting itself, which all plans share
 
 
@@ -97,5 +98,6 @@ def _plan_for(head: int, workload: Workload, map_tasks: int, slots: int, tuning:
     total = routed * per_routed_item + partials * PARTIAL_COUNT + owners * TASK
     if head:
         total += workload.frequent_occurrences * INDEX_ITEM + chunks * float(workload.widths[merged].sum()) * SCAN_CELL
-    heaviest_row = float(work.max(initial=0)) * per_routed_item  # one owner gets all of it
-    return Plan("", head, owners, shuffle_bytes, max(total / slots, heaviest_row))
+    heaviest_row = float(work.max(initial=0))  # one owner gets all of it
+    largest = max(shuffle_bytes / owners, heaviest_row * workload.rank_bytes)
+    return Plan("", head, owners, shuffle_bytes, largest, max(total / slots, heaviest_row * per_routed_item))

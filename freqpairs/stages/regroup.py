@@ -14,18 +14,21 @@ from pyspark import RDD
 from freqpairs.kernels.baskets import sort_by_group
 from freqpairs.kernels.encoding import encode, hash_rows
 from freqpairs.kernels.jit import offsets_of
-from freqpairs.stages.rows import Rows, concatenate, runs_within
-from freqpairs.stages.runtime import prepare_worker, same_number
+from freqpairs.stages.rows import Baskets, Rows, concatenate, runs_within
+from freqpairs.stages.runtime import prepare_worker, same_number, whole_waves
 from freqpairs.stages.tuning import Tuning
 
+# More partitions would cut each block into crumbs. Past this, a partition spills instead.
+MOST_WAVES = 32
 SPILL_FILES = 16
 # Rows that stay together through this many spills share one key, and cannot be parted.
 DEEPEST_SPILL = 4
 
 
-def regroup(rows: RDD[Rows], partitions: int, tuning: Tuning) -> RDD[Rows]:
+def regroup(baskets: Baskets, slots: int, tuning: Tuning) -> RDD[Rows]:
     """Shuffle packed pieces by the hash of their keys. In the result, each row is a whole basket."""
-    pieces = rows.flatMap(lambda part: _scatter(part, partitions, seed=0)).partitionBy(partitions, same_number)
+    partitions = tuning.partitions or whole_waves(min(baskets.nbytes / tuning.regroup_bytes, MOST_WAVES * slots), slots)
+    pieces = baskets.rows.flatMap(lambda part: _scatter(part, partitions, seed=0)).partitionBy(partitions, same_number)
     return pieces.values().mapPartitions(partial(_gather, tuning=tuning))
 
 

@@ -58,9 +58,9 @@ def line_separator(lines: Sequence[str], format: str, source: str) -> str:
     (';', ' ')
     """
     for separator, found_on in separator_counts(lines).most_common(1):
-        if format == "text" and found_on * 20 < (spaced := sum(" " in line.strip() for line in lines)):
+        if format == "text" and 4 * found_on < (spaced := sum(" " in line.strip() for line in lines) - found_on):
             raise UsageError(
-                f"of the first lines of {source}, {spaced:,} have spaces and only {found_on:,} a "
+                f"of the first lines of {source}, {spaced:,} have only spaces and only {found_on:,} a "
                 f"{separator_name(separator)}. Say which separates the items with --separator, such as --separator "
                 "space"
             )

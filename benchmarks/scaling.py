@@ -1,0 +1,124 @@
+"""Past one machine: measure each plan's shuffle at many partitions, then model a billion baskets."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from benchmarks import cases, sessions
+from benchmarks.cases import Case
+from freqpairs.io.source import Reader, Source
+from freqpairs.options import Options
+from freqpairs.stages.engine import Engine, stage_tasks
+from freqpairs.stages.frequent import Threshold
+from freqpairs.stages.items import ItemCounts, Query
+from freqpairs.stages.plan import Workload, choose_plan
+from freqpairs.stages.runtime import Run
+from freqpairs.stages.tuning import Tuning
+
+BILLION = 10**9
+TUNING = Tuning(Options().task_memory)
+# Assumed, not measured: what one core gets of a cluster's network and storage, and the driver's cost for a task.
+BYTES_A_SECOND = 50e6
+SCHEDULING_SECONDS = 0.002
+
+
+def last_shuffle(spark: SparkSession) -> tuple[int, int]:
+    """The bytes that stage 2's owners read in the last run: in all, and by the one that read most."""
+    store = sessions.status_store()
+    jobs = store.jobsList(None)
+    job = next(job for job in map(jobs.apply, range(jobs.size())) if "count pairs" in job.name())
+    stage_ids = job.stageIds()
+    tasks = store.taskList(max(map(stage_ids.apply, range(stage_ids.size()))), 0, 1 << 20)
+    reads: list[Any] = [tasks.apply(index).taskMetrics().get().shuffleReadMetrics() for index in range(tasks.size())]
+    sizes = [read.localBytesRead() + read.remoteBytesRead() for read in reads]
+    return sum(sizes), max(sizes)
+
+
+def stage_1(spark: SparkSession, case: Case) -> tuple[ItemCounts, int]:
+    """What stage 1 finds, and the size that the engine takes the input to have."""
+    options = Options() if case.is_text else Options(basket_col=("basket",), item_col="item")
+    run, baskets = Run(spark.sparkContext), Reader(Source(spark, (case.path,), {}), options, TUNING).baskets().baskets
+    found = Engine(run, baskets, TUNING, None, None).items(Query(Threshold(case.min_count)))
+    run.release()
+    return found, baskets.nbytes
+
+
+def workload(found: ItemCounts, factor: int = 1) -> Workload:
+    """The same shape with `factor` times the baskets, at the same support."""
+    items = replace(found.frequent, counts=found.frequent.counts * factor, baskets=found.frequent.baskets * factor)
+    lengths = Counter({length: count * factor for length, count in found.census.lengths.items()})
+    return Workload(items, items.matrix(mirrored=False), lengths)
+
+
+def measure(spark: SparkSession, case: Case, partition_counts: list[int]) -> None:
+    rows, (found, _) = [], stage_1(spark, case)
+    for partitions in partition_counts:
+        for plan in ("merge-counts", "route-baskets"):
+            arguments = [
+                "mine",
+                *case.arguments(),
+                "--min-count",
+                case.min_count,
+                "--partitions",
+                partitions,
+                "--plan",
+                plan,
+            ]
+            head = sessions.timed(arguments, 0).summary.plan_details["merged_items"]
+            total, largest = last_shuffle(spark)
+            tuning = replace(TUNING, partitions=partitions)
+            expected = choose_plan(workload(found), partitions, 2, replace(tuning, plan=plan))
+            chosen = choose_plan(workload(found), partitions, 2, tuning).name == plan
+            sizes = (f"{size / 1e6:,.1f}" for size in (total, expected.shuffle_bytes, largest))
+            rows.append([f"{partitions}, {plan}{' (automatic)' * chosen}", f"{head:,}", *sizes])
+    cases.print_table(
+        [f"`{case.name}`: partitions, plan", "Merged items", "Shuffle MB", "Planner's MB", "Largest task MB"], rows
+    )
+
+
+def model(spark: SparkSession, case: Case) -> list[list[str]]:
+    """Work per basket is as measured here, with the planner's cost of the shuffle changed to that of the new plan."""
+    cores = spark.sparkContext.defaultParallelism
+    seconds = sessions.timed(["mine", *case.arguments(), "--min-count", case.min_count]).summary.seconds
+    found, nbytes = stage_1(spark, case)
+    factor = round(BILLION / found.frequent.baskets.sum())
+    here = choose_plan(workload(found), stage_tasks(nbytes, cores, TUNING), cores, TUNING)
+    fixed_work = (seconds["count_items"] + seconds["count_pairs"] - here.nanoseconds / 1e9) * cores * factor
+    rows = []
+    for slots in (100, 1000):
+        tasks = stage_tasks(nbytes * factor, slots, TUNING)
+        plan = choose_plan(workload(found, factor), tasks, slots, TUNING)
+        moved = 2 * nbytes * factor + 2 * plan.shuffle_bytes
+        total = fixed_work / slots + plan.nanoseconds / 1e9 + moved / slots / BYTES_A_SECOND
+        total += SCHEDULING_SECONDS * 3 * (tasks + plan.owners)
+        shuffle = f"{plan.shuffle_bytes / 1e9:,.0f}", f"{plan.largest_task_bytes / 1e6:,.0f}"
+        rows.append([f"`{case.name}` on {slots:,}", f"{total:,.0f} s", f"{plan.head:,}", f"{plan.owners:,}", *shuffle])
+    return rows
+
+
+def main() -> None:
+    parser = cases.parser(__doc__)
+    parser.add_argument("--partitions", nargs="*", type=int, default=[2, 64, 512])
+    args = parser.parse_args()
+    spark = sessions.command_line_session()
+    measure(spark, cases.generated("clicks", args.data, args.seed), args.partitions)
+    rows = [
+        row
+        for name in ("clicks@10", "orders", "wide")
+        for row in model(spark, cases.generated(name, args.data, args.seed))
+    ]
+    header = [
+        "A model, not a measurement: a billion baskets",
+        "Time",
+        "Merged items",
+        "Owners",
+        "Shuffle GB",
+        "Largest task MB",
+    ]
+    cases.print_table(header, rows)
+
+
+if __name__ == "__main__":
+    main()

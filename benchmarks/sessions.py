@@ -1,0 +1,70 @@
+"""Spark sessions for benchmarks, and what can be measured in them."""
+
+import contextlib
+import io
+import os
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pyspark import SparkContext
+from pyspark.sql import SparkSession
+
+from freqpairs import Summary, read_summary
+from freqpairs.cli import main, spark
+from freqpairs.cli.arguments import JobOptions
+
+
+class Timing(NamedTuple):
+    seconds: float
+    shuffle_bytes: int
+    summary: Summary
+
+
+def command_line_session(master: str | None = None) -> SparkSession:
+    return spark.get_or_start(JobOptions(master=master), uses_catalog=False)
+
+
+def plain_session(settings: dict[str, Any] | None = None) -> SparkSession:
+    """Spark's defaults, but quiet and on loopback."""
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    quiet = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
+    return SparkSession.builder.master("local[*]").config(map=quiet | (settings or {})).getOrCreate()
+
+
+def run_command(arguments: Sequence[object], output: Path) -> Summary:
+    with contextlib.redirect_stderr(io.StringIO()) as log:
+        status = main([*map(str, arguments), "--output", str(output)])
+    if status:
+        raise RuntimeError(log.getvalue())
+    return read_summary((output / "_summary.json").read_text())
+
+
+def timed(arguments: Sequence[object], repeats: int = 3, inspect: Callable[[Path], object] = id) -> Timing:
+    """The median run of a command, after one that warms up. `inspect` sees the last output."""
+    runs = []
+    for _ in range(repeats + 1 if repeats else 1):
+        with tempfile.TemporaryDirectory() as scratch:
+            before, started = shuffle_bytes(), time.perf_counter()
+            summary = run_command(arguments, Path(scratch, "out"))
+            runs.append(Timing(time.perf_counter() - started, shuffle_bytes() - before, summary))
+            if len(runs) > repeats:
+                inspect(Path(scratch, "out"))
+    median = statistics.median_low(run.seconds for run in runs[-repeats:])
+    return next(run for run in runs if run.seconds == median)
+
+
+def status_store() -> Any:
+    context: Any = SparkContext._active_spark_context
+    context._jsc.sc().listenerBus().waitUntilEmpty()
+    return context._jsc.sc().statusStore()
+
+
+def shuffle_bytes() -> int:
+    """Written so far in this session, after compression."""
+    executors = status_store().executorList(True)
+    return sum(executors.apply(index).totalShuffleWrite() for index in range(executors.size()))

@@ -1,0 +1,195 @@
+"""Rules, recommendations, segments, labels and the profile, against the naive counter."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from chispa import assert_df_equality
+
+import freqpairs
+from freqpairs.analysis.measures import Table
+from freqpairs.analysis.selection import Selection
+from freqpairs.options import MEASURES
+from freqpairs.stages.frequent import FrequentItems
+from freqpairs.stages.pairs import Pairs
+from tests import naive
+
+BASKETS = naive.as_text(naive.random_baskets(21))
+COUNTS = naive.item_counts(BASKETS)
+COMMON, RARE = COUNTS.most_common()[1][0], COUNTS.most_common()[40][0]
+
+
+@pytest.fixture
+def path(save):
+    return save("b.dat", naive.as_lines(BASKETS))
+
+
+def directed(baskets, min_count):
+    pairs = naive.pair_counts(baskets, min_count)
+    return pairs | {(b, a): count for (a, b), count in pairs.items()}
+
+
+def naive_lists(baskets, min_count, per_item, rank_by="llr"):
+    counts, n, lists = naive.item_counts(baskets), len(baskets), {}
+    rules = directed(baskets, min_count)
+    table = Table(*np.array([(both, counts[a], counts[b], n) for (a, b), both in rules.items()]).T)
+    for ((a, b), both), score in zip(rules.items(), table.measure(rank_by), strict=True):
+        if rank_by not in ("llr", "chi_squared") or both * n > counts[a] * counts[b]:
+            lists.setdefault(a, []).append((math.inf if math.isnan(score) else -score, b))
+    return {item: [partner for _, partner in sorted(scored)[:per_item]] for item, scored in lists.items()}
+
+
+def as_lists(rows):
+    lists = {}
+    for row in sorted(rows, key=lambda row: row["rank"]):
+        lists.setdefault(row["item"], []).append(row["partner"])
+        assert row["rank"] == len(lists[row["item"]])
+    return lists
+
+
+def test_rules_include_their_boundaries(cli, path):
+    run = cli("rules", path, "--min-count", 3, "--min-confidence", "40%", "--min-lift", 1.2, "--measures", "jaccard")
+    expected = {
+        (a, b): (both, COUNTS[a], COUNTS[b], both / COUNTS[a])
+        for (a, b), both in directed(BASKETS, 3).items()
+        if Fraction(both, COUNTS[a]) >= Fraction("0.4")
+        and Fraction(both * 300, COUNTS[a] * COUNTS[b]) >= Fraction("1.2")
+    }
+    assert any(confidence == 0.4 for *_, confidence in expected.values())
+    values = "pair_count", "antecedent_count", "consequent_count", "confidence"
+    assert {(row["antecedent"], row["consequent"]): tuple(map(row.get, values)) for row in run.rows} == expected
+    assert list(run.rows[0])[5:] == ["support", "confidence", "lift", "jaccard"]
+
+
+def test_top_takes_the_commonest_pairs_that_pass_the_filters(cli, path):
+    passing = {(a, b): n for (a, b), n in naive.pair_counts(BASKETS).items() if n * 300 >= 2 * COUNTS[a] * COUNTS[b]}
+    assert cli("mine", path, "--top", 7, "--min-lift", 2).pairs == naive.top_pairs(passing, 7)
+    assert "--min-lift" in cli("mine", path, "--min-count", 9, "--min-lift", 999).err
+
+
+@pytest.mark.parametrize("rank_by", ["pair_count", "support", "confidence", "lift", *MEASURES])
+def test_pruning_never_changes_a_list(rank_by):
+    baskets = [[*basket, 1000] for basket in naive.random_baskets(3, count=120, items=40)]
+    counts = naive.item_counts(baskets)
+    items = sorted(counts, key=lambda item: (-counts[item], item))
+    entries = sorted((items.index(a), items.index(b), n) for (a, b), n in directed(baskets, 1).items())
+    zeros, by_rank = np.zeros(len(items), int), np.array([counts[item] for item in items])
+    frequent = FrequentItems(None, by_rank, zeros, zeros == 0, np.array(items), None, np.array([120]), np.array([1]))
+    best = Selection("recommend", None, None, 3, rank_by).rows(
+        frequent, Pairs(*np.array(entries).T.copy()), mirrored=True
+    )
+    lists = {}
+    for row, partner in zip(best.rows, best.partners, strict=True):
+        lists.setdefault(items[row], []).append(items[partner])
+    assert lists == naive_lists(baskets, 1, 3, rank_by)
+
+
+@pytest.mark.parametrize("tuning", [[], ["--plan", "route-baskets", "--task-memory", "2k"], ["--bitmap"]])
+def test_recommend(cli, path, tuning):
+    assert as_lists(cli("recommend", path, "--min-count", 2, "--per-item", 4, *tuning).rows) == naive_lists(
+        BASKETS, 2, 4
+    )
+
+
+@pytest.mark.parametrize("plan", ["merge-counts", "route-baskets"])
+def test_containing(cli, path, plan):
+    options = "--containing", COMMON, "--containing", RARE, "--containing", "absent", "--plan", plan
+    whole = cli("mine", path, "--min-count", 2).rows
+    run = cli("mine", path, "--min-count", 2, *options)
+    assert sorted(run.rows, key=str) == sorted(
+        (row for row in whole if {COMMON, RARE} & {row["item_a"], row["item_b"]}), key=str
+    )
+    assert "'absent' is not a frequent item" in run.err
+    lists = naive_lists(BASKETS, 2, 10)
+    assert as_lists(cli("recommend", path, "--min-count", 2, *options).rows) == {
+        item: lists[item] for item in (COMMON, RARE)
+    }
+
+
+def test_containing_with_top(cli, path):
+    wanted = {pair: count for pair, count in naive.pair_counts(BASKETS).items() if RARE in pair}
+    assert cli("mine", path, "--containing", RARE, "--top", 4).pairs == naive.top_pairs(wanted, 4)
+    lists = as_lists(cli("recommend", path, "--containing", RARE, "--top", 4, "--rank-by", "pair_count").rows)
+    assert lists == {RARE: [({*pair} - {RARE}).pop() for pair in naive.top_pairs(wanted, 4)]}
+
+
+@pytest.mark.parametrize("threshold", [["--min-support", "5%"], ["--top", 3], ["--min-support", "5%", "--bitmap"]])
+def test_each_segment_has_its_own_baskets_and_threshold(cli, save, threshold):
+    segments = {"big": BASKETS[:200], "small": BASKETS[200:230], None: BASKETS[230:], "lone": [["x"]]}
+    rows = [
+        (name or "", key, item)
+        for name, baskets in segments.items()
+        for key, basket in enumerate(baskets)
+        for item in basket
+    ]
+    path = save("b.csv", naive.as_lines([("shop", "order", "item"), *rows], ","))
+    run = cli(
+        "mine",
+        path,
+        "--basket-col",
+        "order",
+        "--item-col",
+        "item",
+        "--segment-col",
+        "shop",
+        "--partitions",
+        3,
+        *threshold,
+    )
+    for name, baskets in segments.items():
+        own = [row for row in run.rows if row["shop"] == name]
+        expected = naive.pair_counts(baskets, -(-len(baskets) // 20))
+        if threshold[0] == "--top":
+            expected = naive.top_pairs(naive.pair_counts(baskets), 3)
+        assert {(row["item_a"], row["item_b"]): row["pair_count"] for row in own} == expected
+        assert all(row["baskets"] == len(baskets) and row["support"] == row["pair_count"] / len(baskets) for row in own)
+    assert (run.summary["segments"], run.summary["baskets"], run.summary["items"]) == (4, 301, len(COUNTS) + 1)
+
+
+def test_recommend_in_many_typed_segments(spark):
+    frame = spark.createDataFrame(
+        [(key % 30, basket) for key, basket in enumerate(BASKETS)], "shop int, items array<string>"
+    )
+    with freqpairs.recommend(frame, segment_col="shop", min_count=2, per_item=2, rank_by="lift") as result:
+        rows = [row.asDict() for row in result.recommendations.collect()]
+    for shop in range(30):
+        assert as_lists(row for row in rows if row["shop"] == shop) == naive_lists(BASKETS[shop::30], 2, 2, "lift")
+
+
+@pytest.mark.parametrize("labels", ["Products\nid;name\n1;Tea\n2;Jam?\n2;Jam\n2;Jam\n9;Other\n", "1,Tea\n2,Jam\n"])
+def test_labels(cli, save, labels):
+    path = save("b.json", '{"items": [1, 2, 3]}')
+    rows = cli("mine", path, "--min-count", 1, "--labels", save("names.csv", labels)).rows
+    named = sorted((row["item_a"], row["item_a_label"], row["item_b"], row["item_b_label"]) for row in rows)
+    assert named == [(1, "Tea", 2, "Jam"), (1, "Tea", 3, None), (2, "Jam", 3, None)]
+
+
+def test_suggestions_leave_out_what_the_cart_has(spark, save):
+    data = freqpairs.read(spark, save("b.dat", "a b\na b\na c\nb c\nb c\nb d\n"))
+    labels = spark.createDataFrame([("c", "Cheese")], "id string, name string")
+    carts = spark.createDataFrame(
+        [(1, ["a", " b", "a"]), (2, ["unknown"]), (3, ["d"])], "cart int, items array<string>"
+    )
+    with freqpairs.recommend(data, min_count=1, rank_by="pair_count", labels=labels) as result:
+        expected = [(1, 1, "c", "Cheese", 3.0), (1, 2, "d", None, 1.0), (3, 1, "b", None, 1.0)]
+        assert_df_equality(
+            result.suggest(carts, basket_col="cart", item_col="items", per_cart=2),
+            spark.createDataFrame(expected, "cart int, rank long, item string, item_label string, score double"),
+            ignore_row_order=True,
+            ignore_nullable=True,
+        )
+
+
+def test_profile(cli, spark, path):
+    with freqpairs.profile(freqpairs.read(spark, path)) as result:
+        shape, rows = result.shape, result.thresholds.collect()
+    lengths = sorted(len(set(basket)) for basket in BASKETS)
+    assert (shape.length_percentiles[50], shape.largest_baskets[0][0]) == (lengths[149], lengths[-1])
+    assert [row.min_count for row in rows] == [100, 50, 20, 10, 5, 2, 1]
+    for row in rows:
+        assert row.pairs == len(naive.pair_counts(BASKETS, row.min_count))
+        assert row.frequent_items == sum(count >= row.min_count for count in COUNTS.values())
+    assert rows[-1].work == sum(naive.pair_counts(BASKETS).values())
+    out = cli("profile", path, "--min-count", 4, output=False).out
+    assert "300 baskets" in out and "not counted" in out and "Suggested: --min-count 5" in out

@@ -1,0 +1,119 @@
+"""Lists, one-hot tables and typed sources."""
+
+import gzip
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import freqpairs
+from tests import naive
+
+PAIRS = {("jam", "tea"): 2, ("egg", "jam"): 1, ("egg", "tea"): 1}
+BASKETS = naive.random_baskets(8, count=100)
+ROWS = [(key, item) for key, basket in enumerate(BASKETS) for item in basket]
+COLUMNS = "--basket-col", "order", "--item-col", "item"
+
+ONE_HOT = {
+    "plain": ("tea,jam,egg\n1,1,0\n1,1,1\n0,0,0\n",),
+    "pandas": (",tea,jam,egg\n0,True,True,False\n1,True,True,True\n",),
+    "floats": ("id,tea,jam,egg\nA,1.0,1.0,\nB,1.0,1.0,1.0\n", "--basket-col", "id"),
+    "r-table": ('"tea" "jam" "egg"\n"1" TRUE TRUE NA\n"2" TRUE TRUE TRUE\n',),
+    "sheet": ("Survey;;;\n;;;\ntea;jam;egg;total\nx;X;;2\nx;x;x;3\n", "--exclude-item", "total"),
+}
+
+
+@pytest.mark.parametrize("name", ONE_HOT)
+def test_one_hot(cli, save, name):
+    content, *options = ONE_HOT[name]
+    run = cli("mine", save("b.csv", content), "--one-hot", "--min-count", 1, *options)
+    assert (run.pairs, run.summary["baskets"]) == (PAIRS, 2)
+
+
+def test_one_hot_ids_are_not_an_item(cli, save):
+    cli("mine", save("b.csv", "id,tea\n1,1\n2,0\n"), "--one-hot", "--top", 1).refused("'id'", "'2'", "--basket-col")
+
+
+def test_one_hot_dataframe(spark):
+    frame = spark.createDataFrame([(True, 1, None), (True, 1, 1.0)], "tea boolean, `j.m` int, egg double")
+    with freqpairs.mine(frame, one_hot=True, min_count=2) as result:
+        assert [row[:3] for row in result.pairs.collect()] == [("j.m", "tea", 2)]
+
+
+@pytest.mark.parametrize(
+    "cells", [('"tea, jam"', '"jam,tea,,egg"'), ("\"['tea', 'jam']\"", '"[""jam"",""tea"",""\\u0065gg""]"')]
+)
+def test_a_list_in_a_cell(cli, save, cells):
+    path = save("b.csv", "id,items\n1,{}\n2,{}\n3,\n".format(*cells))
+    assert cli("mine", path, "--item-col", "items", "--item-separator", ",", "--min-count", 1).pairs == PAIRS
+
+
+def test_text_is_not_taken_for_a_list(cli, save):
+    cli("mine", save("b.csv", "id,items\n1,a b\n"), "--item-col", "items", "--top", 1).refused(
+        "--item-separator", "--basket-col"
+    )
+
+
+@pytest.mark.parametrize(
+    ("format", "place"), [("parquet", ""), ("parquet", "viewfs://elsewhere"), ("orc", ""), ("json", "")]
+)
+def test_typed_files(cli, spark, tmp_path, format, place):
+    spark.createDataFrame(ROWS, "Order long, Item long").repartition(3).write.format(format).save(str(tmp_path / "in"))
+    assert cli("mine", f"{place}{tmp_path}/in", *COLUMNS, "--min-count", 2).pairs == naive.pair_counts(BASKETS, 2)
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.dictionary(pa.int8(), pa.string())])
+def test_parquet_text_in_row_groups(cli, tmp_path, kind):
+    items = pa.array([f"i{item}" for _, item in ROWS] + [None, ""]).cast(kind)
+    pq.write_table(
+        pa.table({"item": items, "order": [f"o{key}" for key, _ in ROWS] + ["o1"] * 2}), tmp_path / "_b.parquet", 100
+    )
+    run = cli("mine", tmp_path / "_b.parquet", *COLUMNS, "--min-count", 2, "--task-memory", "8k")
+    assert run.pairs == naive.pair_counts(naive.as_text(BASKETS), 2)
+
+
+def test_parquet_lists(cli, tmp_path):
+    pq.write_table(pa.table({"items": [*BASKETS, None, [], [None]]}), tmp_path / "b.parquet", 30)
+    run = cli("mine", tmp_path / "b.parquet", "--item-col", "items", "--min-count", 2, "--task-memory", "8k")
+    assert (run.pairs, run.summary["baskets"]) == (naive.pair_counts(BASKETS, 2), len(BASKETS))
+
+
+def test_json_with_structs_and_bad_lines(cli, save):
+    lines = '{"lines":[{"sku":"tea"},{"sku":"jam"}]}\n{"lines":[{"sku":"tea"},{"sku":"jam"},{"sku":"egg"}]}\n'
+    lines += '{"lines": [oops\n'
+    path, options = save("b.jsonl", lines), ("--item-col", "lines.sku", "--min-count", 1)
+    cli("mine", path, *options).refused("b.jsonl", "[oops", "--skip-bad-rows")
+    run = cli("mine", path, *options, "--skip-bad-rows")
+    assert (run.pairs, run.summary["left_out"]) == (PAIRS, {"bad_rows": 1})
+    cli("mine", path, "--item-col", "lines", "--top", 1, "--skip-bad-rows").refused("lines.sku")
+
+
+def test_damaged_typed_files(cli, save):
+    cli("mine", save("b.parquet", b"PAR1 cut"), *COLUMNS, "--top", 1).refused("b.parquet")
+    cli("mine", save("b.orc", b"ORC cut"), *COLUMNS, "--top", 1).refused("b.orc")
+    lines = "".join(f'{{"order":{key},"item":{item}}}\n' for key, item in ROWS)
+    cli("mine", save("b.json.gz", gzip.compress(lines.encode())[:-99]), *COLUMNS, "--top", 1).refused("b.json.gz")
+    cli("mine", save("_b.json", lines), *COLUMNS, "--top", 1).refused("_b.json", "Rename")
+
+
+def test_catalog_tables(cli, spark):
+    frame = spark.createDataFrame(ROWS, "order long, item long")
+    frame.selectExpr("*", "order % 2 odd").write.partitionBy("odd").saveAsTable("lines")
+    run = cli("mine", "--table", "lines", *COLUMNS, "--min-count", 2, "--where", "odd = 0 and order < 50")
+    assert run.pairs == naive.pair_counts(BASKETS[:50:2], 2)
+    cli("mine", "--table", "absent", *COLUMNS, "--top", 1).refused("absent")
+    cli("mine", "--table", "lines", "--top", 1).refused("'order', 'item'", "--basket-col")
+
+
+def test_another_source_and_its_credentials(cli, spark, tmp_path):
+    spark._jvm.System.setProperty("derby.stream.error.file", str(tmp_path / "derby.log"))
+    url = "jdbc:derby:memory:orders;create=true;password=hunter2"
+    spark.createDataFrame(ROWS, "order long, item long").coalesce(1).write.jdbc(url, "lines")
+    source = "--format", "jdbc", "--read-option", f"url={url}", "--read-option", "password=hunter2"
+    run = cli("mine", *source, "--read-option", "dbtable=lines", *COLUMNS, "--min-count", 2, "--where", "item >= 0")
+    assert run.pairs == naive.pair_counts(BASKETS, 2)
+    failed = cli("mine", *source, "--read-option", "dbtable=hunter2", *COLUMNS, "--top", 1)
+    unknown = cli("mine", "nofs://me:hunter2@bucket/x?token=hunter2", "--top", 1)
+    assert failed.status and unknown.status == 2
+    assert "hunter2" not in str(run.summary) + run.err + failed.err + unknown.err
+    cli("mine", "x", "--format", "nonesuch", "--top", 1).refused("nonesuch")

@@ -1,0 +1,175 @@
+"""Formats, and publishing whole or not at all."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+import freqpairs
+from freqpairs.io import hadoop
+from freqpairs.io.publish import Destination
+from tests import naive
+
+ODD = [
+    'a, "b"',
+    "two\nlines",
+    "back\\slash",
+    " 茶 ",
+    "cr\rlf",
+    "#1",
+    "NA",
+    "-5",
+    "+1.5e3",
+    "=1+1",
+    "@x",
+    "'quoted",
+    "-2+3",
+]
+ESCAPED = {"=1+1", "@x", "'quoted", "-2+3"}
+
+
+@pytest.fixture
+def baskets(save):
+    return save("in/b.dat", "a b\na b c\n")
+
+
+def siblings(folder):
+    return sorted(path.name for path in folder.parent.iterdir())
+
+
+@pytest.mark.parametrize(("format", "verbatim"), [("parquet", False), ("json", False), ("csv", True), ("csv", False)])
+def test_items_survive_a_round_trip(cli, save, format, verbatim):
+    path = save("b.json", json.dumps({"items": ODD}))
+    run = cli("mine", path, "--min-count", 1, "--output-format", format, *["--csv-verbatim"] * verbatim)
+    escapes = format == "csv" and not verbatim
+    written = {row[column] for row in run.rows for column in ("item_a", "item_b")}
+    assert written == {f"'{item}" if escapes and item in ESCAPED else item for item in ODD}
+    assert run.summary["output"].get("csv_escaped_cells", 0) == escapes * len(ESCAPED) * (len(ODD) - 1)
+    assert ("--csv-verbatim" in run.err) == escapes
+
+
+@pytest.mark.parametrize("format", ["parquet", "csv"])
+def test_a_single_file_is_sorted(cli, save, format):
+    baskets = naive.as_text(naive.random_baskets(2))
+    path = save("b.dat", naive.as_lines(baskets))
+    run = cli("mine", path, "--min-count", 2, "--partitions", 3, "--single-file", "--output-format", format)
+    assert len(run.summary["output"]["files"]) == 1
+    assert list(run.pairs) == list(naive.top_pairs(naive.pair_counts(baskets, 2), 10**6))
+
+
+def test_json_has_no_infinities(cli, baskets):
+    run = cli("rules", baskets, "--min-count", 2, "--measures", "conviction,odds_ratio", "--output-format", "json")
+    assert [(row["conviction"], row["odds_ratio"]) for row in run.rows] == [(None, None)] * 2
+
+
+def test_an_empty_result_is_a_data_set(cli, spark, baskets):
+    run = cli("mine", baskets, "--min-count", 9)
+    assert spark.read.parquet(str(run.folder)).columns[:3] == ["item_a", "item_b", "pair_count"]
+    assert run.rows == []
+    assert "--min-count 2 would find" in run.err
+
+
+@pytest.mark.parametrize("place", ["", "viewfs://elsewhere"])
+def test_overwrite(cli, spark, baskets, tmp_path, place):
+    out = tmp_path / "results" / "my [pairs]"
+    assert cli("mine", baskets, "--min-count", 1, output=f"{place}{out}").status == 0
+    assert "--overwrite" in cli("mine", baskets, "--min-count", 2, output=f"{place}{out}").err
+    for guard in (["--min-baskets", 3], ["--max-pairs", 2]):
+        run = cli("mine", baskets, "--min-count", 1, "--overwrite", *guard, output=out)
+        assert run.status == 2 and guard[0] in run.err
+    assert freqpairs.read_summary((out / "_summary.json").read_text()).pairs == 3
+    assert cli("mine", baskets, "--min-count", 2, "--overwrite", output=f"{place}{out}").status == 0
+    assert [row[:3] for row in spark.read.parquet(hadoop.escape_glob(str(out))).collect()] == [("a", "b", 2)]
+    assert siblings(out) == [out.name]
+
+
+def test_other_files_are_never_touched(cli, baskets, save):
+    result = cli("mine", baskets, "--min-count", 1).folder
+    (result / "notes.txt").write_text("mine")
+    others = [
+        result,
+        save("data/part-0.parquet", "x").parent,
+        save("other/_summary.json", "{}").parent,
+        save("file", "x"),
+    ]
+    for out in others:
+        before = {path: path.read_bytes() for path in out.rglob("*")}
+        run = cli("mine", baskets, "--min-count", 1, "--overwrite", output=out)
+        assert run.status == 2 and "count items" not in run.err
+        assert {path: path.read_bytes() for path in out.rglob("*")} == before
+    cli("mine", baskets, "--top", 1, output=others[-1] / "below").refused("cannot write")
+
+
+def test_output_must_not_overlap_the_input(cli, baskets, tmp_path):
+    (tmp_path / "link").symlink_to(baskets.parent)
+    for given, out in [("in", "in/out"), ("in/*", "in/out"), ("in", "link/out")]:
+        cli("mine", tmp_path / given, "--top", 1, output=tmp_path / out).refused("overlaps")
+    assert "overlaps" in cli("mine", baskets, "--top", 1, "--overwrite", output=tmp_path).err
+    assert cli("mine", tmp_path / "in/*.dat", "--top", 1, output=tmp_path / "in/out").status == 0
+
+
+def test_a_library_write_does_not_replace_its_own_input(cli, spark, baskets):
+    out = cli("mine", baskets, "--min-count", 1).folder
+    result = freqpairs.mine(spark.read.parquet(str(out)), basket_col="item_a", item_col="item_b", top=1)
+    with result, pytest.raises(freqpairs.UsageError, match="overlaps"):
+        result.write(out, overwrite=True)
+
+
+def test_the_next_run_restores_a_result_that_was_set_aside(cli, baskets):
+    out = cli("mine", baskets, "--min-count", 1).folder
+    out.rename(out.with_name(".out.freqpairs-old-dead"))
+    out.with_name(".out.freqpairs-new-dead").mkdir()
+    failed = cli("mine", baskets, "--min-count", 2, "--overwrite", "--min-baskets", 99, output=out)
+    assert (failed.status, json.loads((out / "_summary.json").read_text())["pairs"]) == (2, 3)
+    assert cli("mine", baskets, "--min-count", 2, "--overwrite", output=out).summary["pairs"] == 1
+    assert siblings(out) == ["out"]
+
+
+def test_of_two_runs_one_wins(cli, spark, baskets, tmp_path):
+    out = tmp_path / "results" / "out"
+    with (
+        pytest.raises(freqpairs.RunError, match="another run"),
+        Destination(spark, str(out), [], overwrite=True).draft() as slow,
+    ):
+        assert cli("mine", baskets, "--min-count", 2, output=out).status == 0
+        (slow / "part-slow").write(b"")
+    assert not (out / "part-slow").exists()
+    assert siblings(out) == ["out"]
+
+
+def test_a_run_that_loses_the_last_rename_leaves_the_winner_whole(cli, baskets, tmp_path, monkeypatch):
+    winner, out = cli("mine", baskets, "--min-count", 2).folder, tmp_path / "results" / "out"
+    names, rename = sorted(os.listdir(winner)), hadoop.HadoopPath.rename
+
+    def overtaken(self, target):
+        if target.local == str(out) and winner.exists():
+            winner.rename(out)
+        return rename(self, target)
+
+    monkeypatch.setattr(hadoop.HadoopPath, "rename", overtaken)
+    assert cli("mine", baskets, "--min-count", 1, output=out).status == 1
+    assert (sorted(os.listdir(out)), siblings(out)) == (names, ["out"])
+
+
+def test_a_catalog_table_as_output(cli, spark, save):
+    path, table = save("it's ${x} \\.dat", "a b\na b c\n"), ("--output-table", "default.found")
+    assert cli("mine", path, "--min-count", 1, *table, output=False).status == 0
+    assert "--overwrite" in cli("mine", path, "--min-count", 2, *table, output=False).err
+    spark.sql("ALTER TABLE found RENAME TO found__freqpairs_old")  # as a killed run leaves it
+    assert "--overwrite" in cli("mine", path, "--min-count", 2, *table, output=False).err
+    assert cli("mine", path, "--min-count", 2, *table, "--overwrite", output=False).status == 0
+    assert [row[:3] for row in spark.table("found").collect()] == [("a", "b", 2)]
+    stored = spark.sql("SHOW TBLPROPERTIES found ('freqpairs.summary')").first()["value"]
+    assert freqpairs.read_summary(stored).input["name"] == str(path)
+    assert [each.name for each in spark.catalog.listTables() if re.match("found", each.name)] == ["found"]
+    spark.range(1).write.saveAsTable("precious")
+    assert cli("mine", path, "--top", 1, "--output-table", "precious", "--overwrite", output=False).status == 2
+    assert spark.table("precious").columns == ["id"]
+
+
+def test_a_stored_summary_of_format_1_opens_whole():
+    text = Path(__file__).with_name("summary_format_1.json").read_text()
+    summary = json.loads(freqpairs.read_summary(text).to_json())
+    assert json.loads(text).items() <= summary.items()
