@@ -17,7 +17,7 @@ from freqpairs.analysis.columns import Columns
 from freqpairs.analysis.notices import empty_result_notice, input_notices
 from freqpairs.analysis.profile import profile_baskets
 from freqpairs.analysis.selection import Selection
-from freqpairs.errors import FreqpairsError, SplitInsideQuotes, UsageError
+from freqpairs.errors import BadCut, FreqpairsError, UsageError
 from freqpairs.io.labels import Labels
 from freqpairs.io.source import Reader, Source
 from freqpairs.kernels.jit import Array
@@ -51,8 +51,8 @@ def execute(command: str, data: Source | DataFrame, options: Options) -> Found:
             reader = Reader(data, options, tuning)
         try:
             return _Command(command, reader, options, tuning, run).execute()
-        except SplitInsideQuotes as where:
-            log.info("%s may have line breaks inside quotes, so it is read again, uncut", where)
+        except BadCut as where:
+            log.info("%s cannot be cut at just any line end, so it is read again, whole", where)
             run.release()
             reader.may_cut = False
             return _Command(command, reader, options, tuning, run).execute()

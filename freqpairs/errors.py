@@ -15,8 +15,8 @@ class RunError(FreqpairsError):
     """The options and the input were fine, but the run failed."""
 
 
-class SplitInsideQuotes(UsageError):
-    """A text file cannot be cut at line ends, as its quoted fields may hold some. It is read again, uncut."""
+class BadCut(UsageError):
+    """A text file was cut for two tasks inside its header or a quoted field. It is then read again, uncut."""
 
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -2,6 +2,8 @@
 
 LINE_BYTES = 64 << 20
 BASKET_ITEMS = 1_000_000
+# With repeats. One task holds them all.
+BASKET_ROWS = 100_000_000
 # One such basket alone holds over a billion pairs.
 BASKET_FREQUENT_ITEMS = 50_000
 # They all reach the driver and every worker.

@@ -18,11 +18,13 @@ HINT_ROUNDS = 3
 
 def input_notices(found: ItemCounts, query: Query, layout: str) -> Iterator[str]:
     census = found.census
-    if found.case_twins:
-        yield (
-            f"some items differ only by letter case, such as {' and '.join(map(excerpt, found.case_twins))}, and were "
-            "kept apart. To count them as one, give --ignore-case"
-        )
+    if found.lookalikes:
+        one, other = found.lookalikes
+        difference, remedy = "letter case", "give --ignore-case"
+        if one.lower() != other.lower():
+            difference, remedy = "a no-break space", "replace it with a space"
+        examples = " and ".join(excerpt(item).replace("\xa0", r"\xa0") for item in (one, other))
+        yield f"some items differ only by {difference}, such as {examples}, and were kept apart. To join them, {remedy}"
     if set(census.lengths) == {1}:
         cause = {
             "lines": "The separator is likely wrong: give --separator",

@@ -72,13 +72,7 @@ def _text(value: object) -> str:
 def _number(value: float | None) -> str:
     if value is None:
         return ""
-    return (
-        f"{value:.4f}"
-        if value == 0 or 0.001 <= abs(value) < 100
-        else f"{value:.1f}"
-        if abs(value) >= 100
-        else f"{value:.2e}"
-    )
+    return f"{value:.2e}" if 0 < abs(value) < 0.001 else f"{value:.4f}"
 
 
 def _width(text: str) -> int:

@@ -13,7 +13,7 @@ from freqpairs.stages.blocks import Block, require_unchanged
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.plan import Workload
 from freqpairs.stages.ranking import RankedPartition
-from freqpairs.stages.runtime import reduce_by_number
+from freqpairs.stages.runtime import Run
 
 # More buckets prune more, but their totals are shuffled too. The shuffle is least when an average bucket
 # holds about this share of the threshold.
@@ -32,7 +32,14 @@ def bucket_count(workload: Workload, items: FrequentItems, task_bytes: int) -> i
 
 
 def build_bitmap(
-    blocks: RDD[Block], items: Broadcast[FrequentItems], digest: int, buckets: int, task_bytes: int, *, mirrored: bool
+    run: Run,
+    blocks: RDD[Block],
+    items: Broadcast[FrequentItems],
+    digest: int,
+    buckets: int,
+    task_bytes: int,
+    *,
+    mirrored: bool,
 ) -> Bitmap:
     # With segments, the lowest of their thresholds is the one that is safe for all.
     threshold = int(items.value.min_counts.min())
@@ -56,5 +63,5 @@ def build_bitmap(
         require_unchanged(digest, total.digest)
         return np.packbits(total.totals >= threshold, bitorder="little")
 
-    bits = reduce_by_number(blocks.mapPartitions(total_partition), add, slices).mapValues(to_bits).collectAsMap()
+    bits = run.reduce_by_key(blocks.mapPartitions(total_partition), add, slices).mapValues(to_bits).collectAsMap()
     return Bitmap(np.concatenate([bits[number] for number in sorted(bits)]), buckets)

@@ -49,10 +49,10 @@ class Engine:
         self._digest: int | None = None
         tasks = stage_tasks(baskets.nbytes, self._slots, tuning)
         with run.stage(COUNT_ITEMS, quiet=True):
-            rows = regroup(baskets, self._slots, tuning) if baskets.keyed else baskets.rows
+            rows = regroup(run, baskets, self._slots, tuning) if baskets.keyed else baskets.rows
             self._blocks = run.cache(rows.map(partial(pack, max_basket_size=max_basket_size)))
             self._packed = self._blocks.coalesce(tasks) if self._blocks.getNumPartitions() > tasks else self._blocks
-            self._shards = count_items(self._packed, min(tasks, MOST_SHARDS), tuning)
+            self._shards = count_items(run, self._packed, min(tasks, MOST_SHARDS), tuning)
 
     def items(self, query: Query) -> ItemCounts:
         """Run stage 1. A later query only filters its shuffle again."""
@@ -77,11 +77,13 @@ class Engine:
         if tuning.bitmap:
             buckets = tuning.buckets or bucket_count(workload, found.frequent, tuning.task_bytes)
             with self.run.stage("hash buckets"):
-                bits = build_bitmap(self._packed, items, digest, buckets, tuning.task_bytes, mirrored=mirrored)
+                bits = build_bitmap(
+                    self.run, self._packed, items, digest, buckets, tuning.task_bytes, mirrored=mirrored
+                )
             bitmap = self.run.broadcast(bits)
             figures = {"buckets": buckets, "frequent_buckets": int(np.unpackbits(bits.bits).sum())}
         with self.run.stage(COUNT_PAIRS, quiet=True):
-            pairs = PairStage(items, bitmap, plan, digest, tuning.task_bytes, mirrored).run(self._packed)
+            pairs = PairStage(items, bitmap, plan, digest, tuning.task_bytes, mirrored).count(self.run, self._packed)
         return Counted(pairs, items, plan, figures)
 
     def drop_blocks(self) -> None:

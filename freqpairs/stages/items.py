@@ -14,11 +14,11 @@ from pyspark import RDD
 from freqpairs import limits
 from freqpairs.errors import UsageError
 from freqpairs.kernels.baskets import count_codes, sort_by_group
-from freqpairs.kernels.encoding import encode, hash_rows, positions_in
+from freqpairs.kernels.encoding import encode, hash_rows, positions_in, spans_of
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.blocks import Block, Census, require_unchanged
 from freqpairs.stages.frequent import FrequentItems, Threshold, places
-from freqpairs.stages.runtime import prepare_worker, reduce_by_number
+from freqpairs.stages.runtime import Run, prepare_worker
 from freqpairs.stages.tally import Tally
 from freqpairs.stages.tuning import Tuning
 
@@ -48,7 +48,7 @@ class ItemCounts(NamedTuple):
     census: Census
     distinct_items: int
     next_counts: Array  # by segment, the count of the commonest frequent item that `most` cut off, or 0
-    case_twins: list[str]  # two items that differ only by letter case, if there are any
+    lookalikes: list[str]  # two items that differ only by letter case or kind of space, if there are any
     histogram: Counter[int]  # how many items have each count, if asked for
 
 
@@ -57,15 +57,15 @@ class _Answer(NamedTuple):
     counts: Array
     segment_of: Array
     distinct_items: int
-    case_twins: list[str]
+    lookalikes: list[str]
     histogram: Counter[int]
     digest: int
     census: Census | None
 
 
-def count_items(blocks: RDD[Block], shards: int, tuning: Tuning) -> RDD[tuple[int, Shard]]:
+def count_items(run: Run, blocks: RDD[Block], shards: int, tuning: Tuning) -> RDD[tuple[int, Shard]]:
     counted = blocks.mapPartitions(partial(_count_partition, shards=shards, most=tuning.task_bytes // 64))
-    return reduce_by_number(counted, _merge, shards)
+    return run.reduce_by_key(counted, _merge, shards)
 
 
 def frequent_items(shards: RDD[tuple[int, Shard]], query: Query) -> ItemCounts:
@@ -98,7 +98,7 @@ def frequent_items(shards: RDD[tuple[int, Shard]], query: Query) -> ItemCounts:
         census,
         sum(answer.distinct_items for answer in answers),
         next_counts,
-        min((answer.case_twins for answer in answers if answer.case_twins), default=[]),
+        min((answer.lookalikes for answer in answers if answer.lookalikes), default=[]),
         sum((answer.histogram for answer in answers), Counter()),
     )
 
@@ -120,8 +120,8 @@ def _count_partition(blocks: Iterable[Block], shards: int, most: int) -> Iterato
 
 def _deal(tally: Tally, census: Census, shards: int) -> Iterator[tuple[int, Shard]]:
     columns, counts = tally.merged()
-    # In lower case, so that items which differ only by case meet, and can be reported.
-    hashes = hash_rows([_lower_case(columns[0])]) >> np.uint64(32)
+    # Items that look alike go to one shard, which can then report them.
+    hashes = hash_rows([_at_a_glance(columns[0])]) >> np.uint64(32)
     order, bounds = sort_by_group(hashes.astype(np.uint32) % np.uint32(shards), shards)
     counts = counts.astype(np.min_scalar_type(counts.max(initial=0)))
     for shard in range(shards):
@@ -159,7 +159,7 @@ def _filter(number: int, shard: Shard, query: Query, shard_count: int) -> _Answe
         counts[chosen],
         segment_of[chosen],
         len(distinct),
-        _case_twins(distinct),
+        _lookalikes(distinct),
         histogram,
         shard.census.digest,
         shard.census if number == 0 else None,
@@ -187,12 +187,17 @@ def _pinned(items: pa.Array, query: Query) -> Array:
     return np.asarray(pc.is_in(items, query.containing))
 
 
-def _lower_case(items: pa.Array) -> pa.Array:
-    return pc.utf8_lower(items) if pa.types.is_string(items.type) else items
+def _at_a_glance(items: pa.Array) -> pa.Array:
+    """Items as they look at a glance: in lower case, and with ordinary spaces."""
+    if not pa.types.is_string(items.type):
+        return items
+    if spans_of(items).data.max(initial=0) < 128:
+        return pc.ascii_lower(items)
+    return pc.replace_substring(pc.utf8_lower(items), "\N{NO-BREAK SPACE}", " ")
 
 
-def _case_twins(items: pa.Array) -> list[str]:
-    lower = _lower_case(items)
+def _lookalikes(items: pa.Array) -> list[str]:
+    lower = _at_a_glance(items)
     if lower.equals(items):
         return []
     codes, firsts = encode(lower)

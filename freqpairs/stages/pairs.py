@@ -16,7 +16,7 @@ from freqpairs.stages.blocks import Block, require_unchanged
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.plan import Plan
 from freqpairs.stages.ranking import RankedPartition
-from freqpairs.stages.runtime import prepare_worker, same_number
+from freqpairs.stages.runtime import Run, prepare_worker
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ class PairStage:
     task_bytes: int
     mirrored: bool
 
-    def run(self, blocks: RDD[Block]) -> RDD[Pairs]:
-        parcels = blocks.mapPartitions(self._send).partitionBy(self.plan.owners, same_number)
+    def count(self, run: Run, blocks: RDD[Block]) -> RDD[Pairs]:
+        parcels = run.shuffle(blocks.mapPartitions(self._send), self.plan.owners)
         return parcels.values().mapPartitionsWithIndex(self._receive)
 
     def _rows(self) -> tuple[Matrix, Array, Array]:

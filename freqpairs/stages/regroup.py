@@ -11,11 +11,13 @@ import numpy as np
 import pyarrow.compute as pc
 from pyspark import RDD
 
+from freqpairs import limits
+from freqpairs.errors import UsageError
 from freqpairs.kernels.baskets import sort_by_group
 from freqpairs.kernels.encoding import encode, hash_rows
 from freqpairs.kernels.jit import offsets_of
 from freqpairs.stages.rows import Baskets, Rows, concatenate, runs_within
-from freqpairs.stages.runtime import prepare_worker, same_number, whole_waves
+from freqpairs.stages.runtime import Run, prepare_worker, whole_waves
 from freqpairs.stages.tuning import Tuning
 
 # More partitions would cut each block into crumbs. Past this, a partition spills instead.
@@ -25,10 +27,10 @@ SPILL_FILES = 16
 DEEPEST_SPILL = 4
 
 
-def regroup(baskets: Baskets, slots: int, tuning: Tuning) -> RDD[Rows]:
+def regroup(run: Run, baskets: Baskets, slots: int, tuning: Tuning) -> RDD[Rows]:
     """Shuffle packed pieces by the hash of their keys. In the result, each row is a whole basket."""
     partitions = tuning.partitions or whole_waves(min(baskets.nbytes / tuning.regroup_bytes, MOST_WAVES * slots), slots)
-    pieces = baskets.rows.flatMap(lambda part: _scatter(part, partitions, seed=0)).partitionBy(partitions, same_number)
+    pieces = run.shuffle(baskets.rows.flatMap(lambda part: _scatter(part, partitions, seed=0)), partitions)
     return pieces.values().mapPartitions(partial(_gather, tuning=tuning))
 
 
@@ -58,11 +60,13 @@ def _scatter(rows: Rows, ways: int, seed: int) -> Iterator[tuple[int, Rows]]:
 
 def _gather(pieces: Iterable[Rows], tuning: Tuning, depth: int = 0) -> Iterator[Rows]:
     prepare_worker()
-    held, size = [], 0
+    held, size, entries = [], 0, 0
     pieces = iter(pieces)
     for piece in pieces:
         held.append(piece)
-        size += piece.nbytes
+        size, entries = size + piece.nbytes, entries + len(piece.codes)
+        if depth == DEEPEST_SPILL and entries > limits.BASKET_ROWS:
+            raise UsageError(f"a basket has over {limits.BASKET_ROWS:,} rows, which is the limit. Check --basket-col")
         if size > tuning.regroup_bytes * 3 // 2 and depth < DEEPEST_SPILL and len(held) > SPILL_FILES:
             yield from _spill(held, pieces, tuning, depth + 1)
             return

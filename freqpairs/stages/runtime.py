@@ -47,6 +47,7 @@ class Run:
         self.sc = sc
         self.seconds: dict[str, float] = {}
         self._cached: list[RDD[Any]] = []
+        self._shuffled: list[RDD[Any]] = []
         self._broadcasts: list[Broadcast[Any]] = []
 
     @contextlib.contextmanager
@@ -78,17 +79,28 @@ class Run:
         self._broadcasts.append(self.sc.broadcast(value))
         return self._broadcasts[-1]
 
+    def shuffle(self, values: RDD[tuple[int, T]], partitions: int) -> RDD[tuple[int, T]]:
+        """Send each value to the partition whose number is its key."""
+        self._shuffled.append(values.partitionBy(partitions, _same_number))
+        return self._shuffled[-1]
+
+    def reduce_by_key(self, values: RDD[tuple[int, T]], add: Callable[[T, T], T], keys: int) -> RDD[tuple[int, T]]:
+        """`reduceByKey` for large values, whose keys are partition numbers."""
+        # Shuffled first, or reduceByKey would hold a map task's whole output. It adds no second shuffle.
+        shuffled = self.shuffle(values, keys)
+        # Once the whole worker passes this many megabytes, reduceByKey spills through zlib: slow, and no help here.
+        shuffled._memory_limit = lambda: 1 << 30  # type: ignore[method-assign]
+        return shuffled.reduceByKey(add, keys, _same_number)
+
     def release(self) -> None:
-        cached, broadcasts, self._cached, self._broadcasts = self._cached, self._broadcasts, [], []
-        if self.sc._jsc is None:  # Spark has stopped, and took everything with it
-            return
-        for rdd in cached:
-            rdd.unpersist()
-        # Spark would keep shuffle files until its next garbage collection.
-        for rdd in cached[-1:]:
-            rdd.cleanShuffleDependencies()
-        for broadcast in broadcasts:
-            broadcast.destroy()
+        if self.sc._jsc is not None:  # or else Spark has stopped, and took everything with it
+            for rdd in self._cached:
+                rdd.unpersist()
+            for rdd in self._shuffled:  # Spark would keep the files until its next garbage collection
+                rdd.cleanShuffleDependencies()
+            for broadcast in self._broadcasts:
+                broadcast.destroy()
+        self._cached, self._shuffled, self._broadcasts = [], [], []
 
 
 @contextlib.contextmanager
@@ -169,15 +181,5 @@ def whole_waves(tasks: float, slots: int) -> int:
     return max(1, -int(-tasks // slots)) * slots
 
 
-def same_number(key: int) -> int:
-    """The partitioner for keys that are partition numbers."""
+def _same_number(key: int) -> int:
     return key
-
-
-def reduce_by_number(values: RDD[tuple[int, T]], add: Callable[[T, T], T], partitions: int) -> RDD[tuple[int, T]]:
-    """`reduceByKey` for few, large values, whose keys are partition numbers."""
-    # Partitioned first, or reduceByKey would hold a map task's whole output. It adds no second shuffle.
-    partitioned = values.partitionBy(partitions, same_number)
-    # Once the whole worker passes this many megabytes, reduceByKey spills through zlib: slow, and no help for one key.
-    partitioned._memory_limit = lambda: 1 << 30  # type: ignore[method-assign]
-    return partitioned.reduceByKey(add, partitions, same_number)

@@ -21,7 +21,6 @@ from freqpairs.stages.engine import COUNT_PAIRS, Counted, Engine
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.items import ItemCounts, Query
 from freqpairs.stages.pairs import Pairs
-from freqpairs.stages.runtime import same_number
 
 GROWTH = 8
 
@@ -49,7 +48,7 @@ def top_rounds(engine: Engine, query: Query, top: int, select: Select) -> Iterat
         with engine.run.stage(COUNT_PAIRS):
             ways = min(len(floors), counted.plan.owners)
             local = counted.pairs.mapPartitions(partial(_local_top, counted.items, top, select, ways))
-            best = local.partitionBy(ways, same_number).values().mapPartitions(partial(_top, counted.items, top))
+            best = engine.run.shuffle(local, ways).values().mapPartitions(partial(_top, counted.items, top))
             best = engine.run.cache(best)
             for segments, lowest, size in best.map(partial(_lowest_counts, counted.items, top)).collect():
                 floors[segments] = lowest

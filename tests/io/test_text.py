@@ -112,6 +112,12 @@ def test_files_are_cut_only_between_records(cli, save, place, line_break, encodi
     assert cli("mine", f"{place}{path}", *COLUMNS, "--min-count", 2, *tuning).pairs == naive.pair_counts(baskets, 2)
 
 
+def test_a_cut_inside_the_title_loses_no_row_and_adds_none(cli, save):
+    title = "x,y\nx,z\n" * 20
+    assert cli("mine", save("t.csv", title + TABLE), *COLUMNS, "--min-count", 1, "--partitions", 4).pairs == PAIRS
+    assert cli("mine", save("b.csv", title + LINES), "--skip-lines", 40, "--top", 9, "--partitions", 4).pairs == PAIRS
+
+
 def test_lines_on_another_filesystem(cli, save):
     save("in/day=1/a+b 100%.txt.gz", gzip.compress(LINES.encode()))
     folder = save("in/day=2/b.txt", LINES.replace("\n", "\r")).parent.parent
@@ -127,6 +133,9 @@ REFUSED = {
     "marked.csv": ("\ufeffa,b\n", ["--encoding", "cp1252"], "UTF-8"),
     "table.csv": (TABLE, [], "--basket-col", "--one-hot", "--lines", "'order', 'item'"),
     "titled-table.txt": ("Orders\n\n" + TABLE.replace(",", "\t"), [], "--basket-col"),
+    "titled.csv": ("Baskets, March\n\n" + LINES, [], "--skip-lines 2", "--lines"),
+    "comment.dat": ("# made by hand\n1 2\n2 3\n1 3\n", [], "--skip-lines 1"),
+    "numbered.csv": ("Item 1,Item 2,Item 3\n" + LINES, [], "--skip-lines 1"),
     "mixed.txt": ("1 2 3\n" * 100 + "4,5\n", [], "--separator"),
     "late-commas.txt": ("1\n" * 3000 + "4,5\n", [], "--separator"),
     "wide.csv": (TABLE + "4,nuts, salted\n", COLUMNS, "4,nuts, salted", "--skip-bad-rows"),
@@ -164,6 +173,7 @@ def test_notices(cli, save):
     twins = cli("mine", save("b.csv", "Tea,jam\ntea,jam,egg\n"), "--min-count", 1, "--partitions", 3)
     assert "'Tea' and 'tea'" in twins.err
     assert "--ignore-case" in twins.summary["notices"][0]
+    assert r"'a b' and 'a\xa0b'" in cli("mine", save("nbsp.csv", "a b,c\na\xa0b,c\n"), "--min-count", 1).err
     assert "--separator" in cli("mine", save("spaces.csv", "a b\nc d\n"), "--min-count", 1).err
 
 

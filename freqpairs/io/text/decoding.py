@@ -4,8 +4,9 @@ import codecs
 from collections.abc import Iterable, Iterator
 
 from freqpairs import limits
-from freqpairs.errors import UsageError, excerpt
+from freqpairs.errors import BadCut, UsageError, excerpt
 from freqpairs.io.files import ARCHIVE_REMEDY, WORKBOOK_REMEDY, InputFile
+from freqpairs.io.text.transport import Piece
 
 # How files begin that are not text, whatever their names say.
 _NOT_TEXT = {
@@ -87,10 +88,14 @@ def _with_newlines(lines: bytes) -> bytes:
     return lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
-def skip_lines(chunks: Iterable[bytes], count: int) -> Iterator[bytes]:
+def skip_lines(chunks: Iterable[bytes], count: int, piece: Piece | None = None) -> Iterator[bytes]:
+    """Skip the first lines of a file. A later `piece` of it has none of them."""
+    count = 0 if piece and piece.start else count
     for chunk in chunks:
         if count:
             *skipped, chunk = chunk.split(b"\n", count)
             count -= len(skipped)
         if chunk:
             yield chunk
+    if count and piece and not piece.is_whole:
+        raise BadCut(piece.file.shown)

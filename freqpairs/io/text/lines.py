@@ -44,7 +44,7 @@ class LineParser:
         bad = BadRows(piece, self.options.skip_bad_rows)
         quoting = Quoting(self.separator, self.options.quoting)
         chunks = whole_lines(blocks, piece.file, self.options.encoding)
-        chunks = map(without_headers, skip_lines(chunks, 0 if piece.start else self.options.skip_lines))
+        chunks = map(without_headers, skip_lines(chunks, self.options.skip_lines, piece))
         for chunk in quoting.records(self._checked(piece, chunks), bad):
             offsets, codes, items = self._parse_quoted(chunk) if quoting.applies_to(chunk) else self._split(chunk)
             rows = Rows(offsets, codes, items, left_out=bad.take())

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from freqpairs import limits
-from freqpairs.errors import SplitInsideQuotes, UsageError, excerpt
+from freqpairs.errors import BadCut, UsageError, excerpt
 from freqpairs.io.text.transport import Piece
 
 _OPEN_FIELD = rb'"[^"]*+(?>""[^"]*+)*+'
@@ -32,7 +32,7 @@ class BadRows:
     def doubt_the_cut(self) -> None:
         """A fault in part of a file may only mean that the file was cut inside a quoted field."""
         if not self.piece.is_whole:
-            raise SplitInsideQuotes(self.piece.file.shown)
+            raise BadCut(self.piece.file.shown)
 
     def take(self) -> Counter[str]:
         taken, self.left_out = self.left_out, Counter()

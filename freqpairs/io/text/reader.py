@@ -50,6 +50,9 @@ class TextFiles:
         if not options.lines and not options.no_header and separator != sniff.WHITE_SPACE:
             file, sample = max(samples, key=lambda each: len(each[1]))
             sniff.refuse_table(sample, separator, file.shown)
+        if not options.lines and not options.skip_lines:
+            for file, sample in samples:
+                sniff.refuse_title(sample, separator, file.shown)
         segment = None
         if options.segment_col:
             names = sorted({name for file in self.files for name in file.partitions})

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from freqpairs.errors import UsageError
+from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.columns import listed, loosely, no_column
 
 SAMPLE_BYTES = 1 << 20
@@ -91,6 +91,27 @@ def refuse_table(lines: Sequence[str], separator: str, source: str) -> None:
         )
 
 
+def refuse_title(lines: Sequence[str], separator: str, source: str) -> None:
+    """A title above basket lines would be counted as a basket. It is told by its form and its unique words."""
+    rows = [[cell.strip() for cell in row.cells if cell.strip()] for row in _rows(lines[:200], separator)]
+    first = next((index for index, cells in enumerate(rows) if cells), len(rows))
+    last = max((index for index, cells in enumerate(rows) if cells), default=0)
+    gaps = [index for index in range(first, last) if not rows[index]]
+    if gaps and gaps[-1] < first + 8:  # set off by the only empty lines there are
+        count = gaps[-1] + 1
+    elif rows and _are_numbered_names(rows[0], rows[1:]):
+        count = 1
+    else:
+        count = next((index for index, line in enumerate(lines) if not line.startswith(("# ", "% ", "```"))), 0)
+    top, body = ({cell for cells in part for cell in cells} for part in (rows[:count], rows[count:]))
+    # Where baskets share few items anyway, unique words say nothing.
+    if top and last - count >= 2 and top.isdisjoint(body) and len(body) < sum(map(len, rows[count:])):
+        raise UsageError(
+            f"{source} starts with what looks like a title or header, not a basket: {excerpt(lines[first])}. "
+            f"To skip it, give --skip-lines {count}; to count it, give --lines"
+        )
+
+
 def named_header(lines: Sequence[str], names: Sequence[str], separator: str | None, source: str) -> Header:
     """Find the separator and the row that reveal the named columns."""
     wanted = set(map(loosely, names))
@@ -155,6 +176,15 @@ def _first_full_row(rows: Sequence[_Row], width: int) -> int | None:
         i for i, row in enumerate(rows[:HEADER_WITHIN]) if len(row.cells) == width and row.filled >= max(2, width // 2)
     )
     return next(full, None)
+
+
+def _are_numbered_names(cells: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
+    """Such as `Item 1, Item 2, Item 3`, where the items themselves are not named so."""
+    stems = Counter(match[1] for cell in cells if (match := re.fullmatch(r"(\D+)\d+", cell)))
+    return any(
+        count >= max(3, len(cells) - 1) and not any(cell.startswith(stem) for row in others for cell in row)
+        for stem, count in stems.items()
+    )
 
 
 def _are_baskets(titles: Sequence[_Row], items: set[str]) -> bool:

@@ -50,9 +50,7 @@ class TableParser:
 
     def __call__(self, piece: Piece, blocks: Iterator[bytes]) -> Iterator[tuple[pa.Table, Counter[str]]]:
         file = piece.file
-        chunks = skip_lines(
-            whole_lines(blocks, file, self.options.encoding), 0 if piece.start else self.options.skip_lines
-        )
+        chunks = skip_lines(whole_lines(blocks, file, self.options.encoding), self.options.skip_lines, piece)
         header = self.known_headers.get(file.uri)
         if header is None:
             head = b""
@@ -67,7 +65,7 @@ class TableParser:
         constants = [value for name, value in file.partitions.items() if name not in header.columns]
         bad, quoting = BadRows(piece, self.options.skip_bad_rows), Quoting(header.separator, self.options.quoting)
         places = sorted({place for _, place in columns if place < len(header.columns)}) or [0]
-        for chunk in quoting.records(skip_lines(chunks, 0 if piece.start else header.lines), bad):
+        for chunk in quoting.records(skip_lines(chunks, header.lines, piece), bad):
             parsed = _parse(chunk, header, places, bad, quoted=quoting.applies_to(chunk))
             for offset, value in enumerate(constants, len(header.columns)):
                 parsed = parsed.append_column(str(offset), pa.repeat(pa.scalar(value, pa.string()), len(parsed)))
