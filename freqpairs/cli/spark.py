@@ -55,7 +55,7 @@ def get_or_start(job: JobOptions, *, uses_catalog: bool) -> "SparkSession":
         if master and master.startswith("local"):
             os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
             os.environ["PYSPARK_PYTHON"] = sys.executable
-            settings |= LOCAL_SETTINGS | {"spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", _jvm_memory())}
+            settings |= LOCAL_SETTINGS | {"spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", jvm_memory())}
     with tempfile.TemporaryFile() as jvm_log, _interrupts_deferred():
         try:
             with contextlib.nullcontext() if job.verbose or submitted else _errors_to(jvm_log):
@@ -63,6 +63,18 @@ def get_or_start(job: JobOptions, *, uses_catalog: bool) -> "SparkSession":
         except Exception as error:
             jvm_log.seek(0)
             raise _start_failure(error, jvm_log.read().decode(errors="replace")) from None
+
+
+def cancel_jobs() -> None:
+    """Safe in a signal handler: another thread has another connection to the JVM."""
+
+    def cancel() -> None:
+        with contextlib.suppress(Exception):  # Spark is not up yet, or the JVM had the signal too
+            sys.modules["pyspark"].SparkContext._active_spark_context.cancelAllJobs()
+
+    thread = threading.Thread(target=cancel, daemon=True)
+    thread.start()
+    thread.join(2)
 
 
 def stop() -> None:
@@ -93,7 +105,8 @@ def _start(settings: dict[str, str], *, verbose: bool, uses_catalog: bool) -> "S
     try:
         SparkContext._ensure_initialized(conf=SparkConf(loadDefaults=False).setAll(list(settings.items())))
         conf = SparkConf().setAll(list(settings.items()))
-        if not verbose:
+        # In cluster mode the log is all that is left of a driver, and it is in nobody's way.
+        if not verbose and conf.get("spark.submit.deployMode") != "cluster":
             conf.setIfMissing("spark.log.level", "OFF")
         if uses_catalog:
             conf.setIfMissing("spark.sql.catalogImplementation", "hive")
@@ -102,7 +115,7 @@ def _start(settings: dict[str, str], *, verbose: bool, uses_catalog: bool) -> "S
         loading.join()
 
 
-def _jvm_memory() -> str:
+def jvm_memory() -> str:
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):  # in a container
         with contextlib.suppress(OSError, ValueError):
@@ -139,16 +152,14 @@ def _interrupts_deferred() -> Iterator[None]:
     try:
         yield
     finally:
-        if signal.getsignal(signal.SIGINT) is defer:  # once it is up, PySpark sets its own, which cancels the jobs
-            signal.signal(signal.SIGINT, before)
+        # This also replaces PySpark's own handler, which calls the JVM over the very connection that it interrupted.
+        signal.signal(signal.SIGINT, before)
         if interrupts:
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGINT)
 
 
-def _start_failure(error: Exception, jvm_log: str) -> Exception:
-    import pyspark
-
-    needed = 8 if pyspark.__version__.startswith("3") else 17
+def java_problem(spark_version: str | None) -> RunError | None:
+    needed = 8 if (spark_version or "3").startswith("3") else 17
     remedy = "Install Java 17 (such as with apt install openjdk-17-jre-headless), or point JAVA_HOME at it"
     home = os.environ.get("JAVA_HOME")
     java = shutil.which("java", path=os.path.join(home, "bin") if home else None)
@@ -160,7 +171,16 @@ def _start_failure(error: Exception, jvm_log: str) -> Exception:
     version = re.search(r'version "(?:1\.)?(\d+)', said)
     if not version or int(version[1]) < needed:
         found = f"is Java {version[1]}" if version else "does not run"
-        return RunError(f"Spark {pyspark.__version__} needs Java {needed} or newer, but {java} {found}. {remedy}")
+        spark = f"Spark {spark_version}" if spark_version else "Spark"
+        return RunError(f"{spark} needs Java {needed} or newer, but {java} {found}. {remedy}")
+    return None
+
+
+def _start_failure(error: Exception, jvm_log: str) -> Exception:
+    import pyspark
+
+    if problem := java_problem(pyspark.__version__):
+        return problem
     cause = re.search(r"\b\w*(?:Exception|Error): (?!An error occurred)(.*)", f"{error}\n{jvm_log}")
     reason = printable(redact(cause[1] if cause else str(error).partition("\n")[0]))
     if "master" in reason.lower():
