@@ -1,0 +1,314 @@
+"""usage: scripts/submit.sh [--dry-run] [spark-submit options] -- COMMAND INPUT... [options]
+
+Run freqpairs through spark-submit, with the package shipped and the settings of conf/ applied.
+
+  before --   any option of spark-submit, such as --master URL (default: local[*]) or --conf KEY=VALUE
+  --dry-run   print the command, with credentials hidden, and start nothing
+  after --    as for the freqpairs command; see scripts/submit.sh -- mine --help
+
+For more, see docs/deployment.md.
+"""
+
+import contextlib
+import itertools
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, NamedTuple
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))  # the package that is shipped, whether or not it is installed
+
+from freqpairs.cli.arguments import JobOptions, parse_arguments  # noqa: E402
+from freqpairs.cli.spark import java_problem, jvm_memory  # noqa: E402
+from freqpairs.errors import FreqpairsError, RunError, UsageError, excerpt, redact  # noqa: E402
+
+APPLICATION = ROOT / "jobs" / "frequent_pairs.py"
+SECONDS_TO_STOP = 10
+
+# The options of spark-submit that take no value, and those that are another way to write a setting.
+_FLAGS = "--verbose", "-v", "--supervise", "--load-spark-defaults", "--version"
+_SETTING_OF = {
+    "--master": "spark.master",
+    "--deploy-mode": "spark.submit.deployMode",
+    "--name": "spark.app.name",
+    "--driver-memory": "spark.driver.memory",
+    "--py-files": "spark.submit.pyFiles",
+    "--files": "spark.files",
+    "--archives": "spark.archives",
+}
+_SECRET_KEY = re.compile(r"(?i)([\w.=-]*?(?:pass|pwd|secret|token|credential|key|sas\b)[\w.-]*=).*", re.DOTALL)
+# Java and Spark print these without going through the log.
+_NOISE = re.compile(rb"WARNING: (Using incubator modules|package sun\.)|Setting Spark log level")
+
+
+class SparkOptions(NamedTuple):
+    words: list[str]  # passed on as they are
+    settings: dict[str, str]
+    site: dict[str, str]  # what Spark will read from spark-defaults.conf
+
+
+class Submission(NamedTuple):
+    command: list[str]
+    environment: dict[str, str]
+    quiet: bool
+
+
+def main(argv: list[str]) -> int:
+    split = argv.index("--") if "--" in argv else len(argv)
+    before, arguments = argv[:split], argv[split + 1 :]
+    if {"--help", "-h"} & set(before):
+        print(__doc__, end="")
+        return 0
+    if not arguments:
+        raise UsageError("give the command after --, as in: scripts/submit.sh --master URL -- mine INPUT")
+    job = parse_arguments(arguments).job
+    spark_submit = os.environ.get("FREQPAIRS_SPARK_SUBMIT", "")
+    if not shutil.which(spark_submit):
+        raise RunError(f"found no {spark_submit or 'spark-submit'}. Install PySpark, or point SPARK_HOME at Spark")
+    options = read_spark_options([word for word in before if word != "--dry-run"], spark_submit)
+
+    # Noted rather than raised, so that no signal can come between starting a process and looking after it.
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
+            signal.signal(number, lambda number, _: signals.append(number))
+    with tempfile.TemporaryDirectory(prefix="freqpairs-submit-") as folder:
+        package = Path(folder, "freqpairs.zip")
+        submission = plan(spark_submit, options, arguments, job, package)
+        if "--dry-run" in before:
+            variables = [f"{name}={value}" for name, value in submission.environment.items()]
+            print(shlex.join(map(without_secrets, ["env", *variables, *submission.command])))
+            return 0
+        write_package(package)
+        status = supervise(submission, signals)
+    if status and signals:
+        return 128 + signals[0]
+    if status in (1, 126, 127) and (problem := java_problem(spark_version(spark_submit))):
+        raise problem
+    return 128 - status if status < 0 else status
+
+
+def read_spark_options(given: list[str], spark_submit: str) -> SparkOptions:
+    words: list[str] = []
+    from_file: dict[str, str] | None = None
+    from_conf: dict[str, str] = {}
+    from_options: dict[str, str] = {}
+    remaining = iter(given)
+    for word in remaining:
+        if word in _FLAGS:
+            words.append(word)
+            continue
+        if not word.startswith("-"):
+            raise UsageError(
+                f"{excerpt(without_secrets(word))} is no option of spark-submit. The command goes after --"
+            )
+        name, equals, inline = word.partition("=")
+        value = inline if equals else next(remaining, None)
+        if value is None:
+            raise UsageError(f"{name} needs a value")
+        if name in ("--conf", "-c"):
+            key, equals, setting = value.partition("=")
+            if not equals:
+                raise UsageError("--conf must be KEY=VALUE")
+            from_conf[key] = setting
+        elif name in _SETTING_OF:
+            from_options[_SETTING_OF[name]] = value
+        elif name == "--properties-file":
+            from_file = read_properties(Path(value))
+        elif name == "--remote":
+            raise UsageError("Spark Connect is not supported, as it has no RDDs or broadcast variables. Use --master")
+        words += [name, value]
+    defaults = Path(os.environ.get("SPARK_CONF_DIR") or spark_home(spark_submit) / "conf", "spark-defaults.conf")
+    applies = defaults.is_file() and (from_file is None or "--load-spark-defaults" in words)
+    return SparkOptions(
+        words, (from_file or {}) | from_conf | from_options, read_properties(defaults) if applies else {}
+    )
+
+
+def plan(spark_submit: str, options: SparkOptions, arguments: list[str], job: JobOptions, package: Path) -> Submission:
+    chosen = options.site | options.settings
+    master = options.settings.get("spark.master") or job.master or chosen.get("spark.master")
+    master = master or os.environ.get("MASTER") or "local[*]"
+    if job.master and job.master != master:  # or the job file's master would win inside the driver
+        arguments = with_option(arguments, "--master", master)
+    driver_is_here = chosen.get("spark.submit.deployMode", os.environ.get("DEPLOY_MODE")) != "cluster"
+    quiet = driver_is_here and not (job.verbose or {"--verbose", "-v"} & set(options.words))
+
+    environment = {}
+    ours = {"spark.app.name": "freqpairs"}
+    if driver_is_here:
+        environment["PYSPARK_DRIVER_PYTHON"] = ours["spark.pyspark.driver.python"] = sys.executable
+    if quiet:
+        log = f"-Dlog4j2.configurationFile={(ROOT / 'conf' / 'log4j2.properties').as_uri()}"
+        environment["SPARK_SUBMIT_OPTS"] = f"{log} {os.environ.get('SPARK_SUBMIT_OPTS', '')}".strip()
+    # These hold even over the site's defaults, which were written for other jobs and machines.
+    insisted = {}
+    if master.startswith("local"):
+        environment["SPARK_LOCAL_IP"] = "127.0.0.1"
+        ours["spark.driver.memory"] = os.environ.get("SPARK_DRIVER_MEMORY", jvm_memory())
+        insisted = read_properties(ROOT / "conf" / "local.conf") | {"spark.pyspark.python": sys.executable}
+    else:
+        ours |= read_properties(ROOT / "conf" / "cluster.conf")
+        if any(each.endswith("#environment") for each in chosen.get("spark.archives", "").split(",")):
+            insisted["spark.pyspark.python"] = "./environment/bin/python"
+
+    # As --conf, since --properties-file would keep Spark from reading spark-defaults.conf.
+    settings = {key: value for key, value in ours.items() if key not in chosen}
+    settings |= {key: value for key, value in insisted.items() if key not in options.settings}
+    words = [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
+    # Of an option that is given twice, spark-submit takes the last.
+    words += [*options.words, "--py-files", listed(package.as_uri(), chosen.get("spark.submit.pyFiles"))]
+    if "--master" not in options.words:
+        words += ["--master", master]
+    if not driver_is_here and (job_file := value_of(arguments, "--config")):
+        words += ["--files", listed(Path(job_file).absolute().as_uri(), chosen.get("spark.files"))]
+        arguments = with_option(arguments, "--config", Path(job_file).name)
+    return Submission([spark_submit, *words, str(APPLICATION), *arguments], environment, quiet)
+
+
+def supervise(submission: Submission, signals: list[int]) -> int:
+    process = subprocess.Popen(
+        submission.command,
+        env=os.environ | submission.environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        # Ctrl-C must leave the JVM up, for the driver to remove its draft with.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
+    )
+    relays = [
+        threading.Thread(target=relay, args=(source, target, submission.quiet), daemon=True)
+        for source, target in ((process.stdout, 1), (process.stderr, 2))
+    ]
+    for thread in relays:
+        thread.start()
+    while process.poll() is None and not signals:
+        time.sleep(0.05)
+    if process.poll() is None:
+        stop(process)
+    for thread in relays:
+        thread.join(SECONDS_TO_STOP)
+    return process.wait()
+
+
+def relay(lines: IO[bytes], target: int, quiet: bool) -> None:
+    for line in lines:
+        if quiet and _NOISE.match(line):
+            continue
+        # spark-submit merges the driver's messages into its output. Keep reading even if our reader has left.
+        descriptor = 2 if line.startswith(b"freqpairs: ") else target
+        with contextlib.suppress(OSError), open(descriptor, "wb", closefd=False) as stream:
+            stream.write(line)
+
+
+def stop(process: "subprocess.Popen[bytes]") -> None:
+    """Ask the Python driver first, as it cleans up and the JVM then ends by itself. Then ask everyone, then insist."""
+    family = {process.pid}
+
+    def living() -> dict[int, tuple[int, str]]:
+        process.poll()
+        table = processes()
+        while born := {pid for pid, (parent, _) in table.items() if parent in family} - family:
+            family.update(born)
+        family.intersection_update(table)
+        return {pid: table[pid] for pid in family}
+
+    def signal_and_wait(pids: Iterable[int], number: int) -> None:
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+        deadline = time.monotonic() + SECONDS_TO_STOP
+        while living() and time.monotonic() < deadline:
+            time.sleep(0.1)
+
+    if not shutil.which("ps"):  # as in a slim image; the driver ends once its JVM has
+        process.terminate()
+        return
+    drivers = [
+        pid
+        for pid, (parent, command) in living().items()
+        if parent == process.pid and APPLICATION.name in command and "org.apache.spark" not in command
+    ]
+    if drivers:
+        signal_and_wait(drivers, signal.SIGTERM)
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        signal_and_wait(living(), number)
+
+
+def processes() -> dict[int, tuple[int, str]]:
+    """The parent and the command line of each running process."""
+    listing = subprocess.run(
+        ["ps", "-Aww", "-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "args="],
+        capture_output=True,
+        start_new_session=True,  # out of reach of a second Ctrl-C
+        check=False,
+    )
+    rows = re.findall(r"(?m)^ *(\d+) +(\d+) +[^Z ]\S* +(.*)", listing.stdout.decode(errors="replace"))
+    return {int(pid): (int(parent), command) for pid, parent, command in rows}
+
+
+def write_package(path: Path) -> None:
+    """Without timestamps, so that the same sources give the same bytes."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for file in sorted((ROOT / "freqpairs").rglob("*")):
+            if file.is_file() and "__pycache__" not in file.parts:
+                entry = zipfile.ZipInfo(file.relative_to(ROOT).as_posix())
+                archive.writestr(entry, file.read_bytes(), zipfile.ZIP_DEFLATED)
+
+
+def read_properties(path: Path) -> dict[str, str]:
+    try:
+        text = path.read_text(errors="replace")
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    lines = re.findall(r"(?m)^[ \t]*([^\s#!=:][^\s=:]*)[ \t]*[=:]?(.*)", re.sub(r"\\\n[ \t]*", "", text))
+    return {key: re.sub(r"\\(\W)", r"\1", value.strip()) for key, value in lines}
+
+
+def spark_home(spark_submit: str) -> Path:
+    if home := os.environ.get("SPARK_HOME"):
+        return Path(home)
+    prefix = Path(spark_submit).resolve().parents[1]
+    return next(prefix.glob("lib/python*/*-packages/pyspark"), prefix)
+
+
+def spark_version(spark_submit: str) -> str | None:
+    jar = next(spark_home(spark_submit).glob("jars/spark-core_*.jar"), None)
+    return jar.stem.split("-")[2] if jar else None
+
+
+def listed(*parts: str | None) -> str:
+    return ",".join(filter(None, parts))
+
+
+def value_of(arguments: list[str], name: str) -> str | None:
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith(f"{name}=") else [word])]
+    return dict(itertools.pairwise(words)).get(name)
+
+
+def with_option(arguments: list[str], name: str, value: str) -> list[str]:
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return [*arguments[:end], name, value, *arguments[end:]]
+
+
+def without_secrets(word: str) -> str:
+    secret = _SECRET_KEY.fullmatch(word)
+    return redact(f"{secret[1]}***" if secret else word)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except FreqpairsError as error:
+        print(f"freqpairs: error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
