@@ -15,7 +15,7 @@ from pyarrow import csv
 from benchmarks.cases import Case
 
 CORES = os.cpu_count() or 1
-BANDS = 6
+BANDS = 4
 BLOCK_ROWS = 256
 
 
@@ -66,26 +66,22 @@ def scipy_product(case: Case, output: Path) -> None:
     frequent = frequent[np.argsort(-counts[frequent])]
     matrix = matrix[:, frequent]
     by_item = matrix.T.tocsr()
-    edges = np.searchsorted(np.cumsum(counts[frequent]), np.linspace(0, matrix.nnz, BANDS + 1)[1:-1]).tolist()
+    shares = np.linspace(0, matrix.nnz, BANDS + 1)[1:-1]
+    edges = [0, *np.searchsorted(np.cumsum(counts[frequent]), shares).tolist(), len(frequent)]
 
-    def band(first: int, stop: int) -> list[NDArray[Any]]:
-        columns, found = matrix[:, :stop], []
-        for start in range(first, stop, BLOCK_ROWS):
-            product = by_item[start : min(stop, start + BLOCK_ROWS)] @ columns
-            hits = np.flatnonzero(product.data >= case.min_count)
-            rows, partners = start + np.searchsorted(product.indptr, hits, "right") - 1, product.indices[hits]
-            found.append(np.stack([rows, partners, product.data[hits]])[:, partners < rows])
-        return found
+    def block(columns: Any, start: int, stop: int) -> NDArray[Any]:
+        product = by_item[start:stop] @ columns
+        hits = np.flatnonzero(product.data >= case.min_count)
+        rows, partners = start + np.searchsorted(product.indptr, hits, "right") - 1, product.indices[hits]
+        return np.stack([rows, partners, product.data[hits]])[:, partners < rows]
 
-    # The last band is the heaviest, so every thread gets a part of it, and first.
-    tail = np.linspace(edges[-1], len(frequent), 2 * CORES + 1)
-    bounds = [
-        0,
-        *edges[:-1],
-        *(edges[-1] + (tail - edges[-1]) ** 2 / max(1, len(frequent) - edges[-1])).round().astype(int),
-    ]
     with ThreadPoolExecutor(CORES) as threads:
-        blocks = [block for each in threads.map(band, bounds[-2::-1], bounds[:0:-1]) for block in each]
+        bands = threads.map(lambda stop: matrix[:, :stop] if stop < len(frequent) else matrix, edges[1:])
+        pending = []
+        for columns, first, stop in zip(bands, edges, edges[1:], strict=False):
+            step = max(1, min(BLOCK_ROWS, (stop - first) // CORES))
+            pending += [threads.submit(block, columns, row, min(stop, row + step)) for row in range(first, stop, step)]
+        blocks = [each.result() for each in pending]
     one, other, pair_count = np.concatenate([np.empty((3, 0), int), *blocks], axis=1)
     items = pa.array(frequent) if names is None else names.take(frequent)
     _write(pa.table({"item_a": items.take(one), "item_b": items.take(other), "pair_count": pair_count}), output)

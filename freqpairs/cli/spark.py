@@ -11,13 +11,15 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from freqpairs.cli.arguments import JobOptions
 from freqpairs.errors import RunError, UsageError, printable, redact
 
 if TYPE_CHECKING:
+    from pyspark import SparkContext
     from pyspark.sql import SparkSession
 
 # conf/local.conf says the same for spark-submit, and gives the reasons.
@@ -29,6 +31,22 @@ LOCAL_SETTINGS = {
 }
 # The JVM only holds and moves packed blocks, and spills them to disk. The Python workers need the rest.
 JVM_SHARE_OF_MEMORY = 0.25
+
+
+class _SessionOnDemand:
+    """Stands in for the session. Starting Spark SQL takes two seconds, and local text and Parquet never need it."""
+
+    def __init__(self, context: "SparkContext") -> None:
+        self.sparkContext = context
+
+    @cached_property
+    def _session(self) -> "SparkSession":
+        from pyspark.sql import SparkSession
+
+        return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._session, name)
 
 
 def get_or_start(job: JobOptions, *, uses_catalog: bool) -> "SparkSession":
@@ -45,7 +63,7 @@ def get_or_start(job: JobOptions, *, uses_catalog: bool) -> "SparkSession":
             "Unset SPARK_REMOTE, and use spark-submit or a --master such as local[*]"
         )
     if SparkContext._active_spark_context:
-        return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+        return cast(SparkSession, _SessionOnDemand(SparkContext._active_spark_context))
 
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ
     master = job.master or (None if submitted else "local[*]")
@@ -55,6 +73,7 @@ def get_or_start(job: JobOptions, *, uses_catalog: bool) -> "SparkSession":
         if master and master.startswith("local"):
             os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
             os.environ["PYSPARK_PYTHON"] = sys.executable
+            settings["spark.python.daemon.module"] = "freqpairs.cli.worker_daemon"
             settings |= LOCAL_SETTINGS | {"spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", jvm_memory())}
     with tempfile.TemporaryFile() as jvm_log, _interrupts_deferred():
         try:
@@ -110,7 +129,7 @@ def _start(settings: dict[str, str], *, verbose: bool, uses_catalog: bool) -> "S
             conf.setIfMissing("spark.log.level", "OFF")
         if uses_catalog:
             conf.setIfMissing("spark.sql.catalogImplementation", "hive")
-        return SparkSession(SparkContext(conf=conf))
+        return cast(SparkSession, _SessionOnDemand(SparkContext(conf=conf)))
     finally:
         loading.join()
 

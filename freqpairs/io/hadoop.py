@@ -25,13 +25,13 @@ class HadoopPath:
 
     @classmethod
     def of(cls, spark: SparkSession, location: str) -> "HadoopPath":
-        jvm: Any = spark._jvm
+        jvm: Any = spark.sparkContext._jvm
         make_path = getattr(jvm, "org.apache.hadoop.fs.Path")
         try:
             # Without the dot, Hadoop would take `12:00.csv` for a scheme and a path.
             has_root = re.match(r"/|[a-zA-Z][\w+.-]*:/", location := os.path.expanduser(location))
             path = make_path(location if has_root else f"./{location}")
-            filesystem = path.getFileSystem(_configuration(spark))
+            filesystem = path.getFileSystem(_configuration(spark, path))
             if filesystem.getUri().getScheme() == "file" and not has_root:
                 path = make_path(os.path.abspath(location))  # Python may have changed folder since Java started
             if jvm.py4j.reflection.TypeUtil.isInstanceOf("org.apache.hadoop.fs.LocalFileSystem", filesystem):
@@ -140,6 +140,9 @@ def escape_glob(path: str) -> str:
     return re.sub(r"([\[\]{}*?\\])", r"\\\1", path)
 
 
-def _configuration(spark: SparkSession) -> Any:
-    """Hadoop's settings with the session's own on top, which is where credentials often are."""
+def _configuration(spark: SparkSession, path: Any) -> Any:
+    """Hadoop's settings. Off the local disk, with the session's own on top, which is where credentials often are."""
+    shared = spark.sparkContext._jsc.hadoopConfiguration()
+    if (path.toUri().getScheme() or shared.get("fs.defaultFS", "file")).startswith("file"):
+        return shared
     return spark._jsparkSession.sessionState().newHadoopConf()

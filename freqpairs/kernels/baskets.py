@@ -26,6 +26,7 @@ def take_baskets(offsets: Array, codes: Array, chosen: Array) -> tuple[Array, Ar
     taken_offsets = np.zeros(len(chosen) + 1, np.int32)
     starts = np.empty(len(chosen), np.int32)
     for i in range(len(chosen)):
+        prefetch(offsets, chosen[min(i + 16, len(chosen) - 1)])
         basket = u64(chosen[i])
         starts[i] = offsets[basket]
         taken_offsets[i + 1] = taken_offsets[i] + offsets[basket + ONE] - offsets[basket]

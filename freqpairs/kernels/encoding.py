@@ -62,16 +62,18 @@ def encode_words(words: Array) -> Encoded:
     words = _read_only(words)
     codes, firsts = np.empty(len(words), np.uint32), np.empty(len(words), np.int32)
     done = distinct = 0
-    slots = 1 << min(18, max(4, (2 * len(words)).bit_length()))
+    room = min(len(words), 1 << 16)
     while True:
-        table = np.zeros(2 * slots, u64)
-        _number(
-            table, _read_only(words[firsts[:distinct]]), 0, 0, np.empty(distinct, np.uint32), firsts[:distinct].copy()
-        )
+        table = np.zeros(2 << (2 * room + 2).bit_length(), u64)
+        known = _read_only(words[firsts[:distinct]])
+        _number(table, known, 0, 0, np.empty(distinct, np.uint32), np.empty(distinct, np.int32))
         done, distinct = _number(table, words, done, distinct, codes, firsts)
         if done == len(words):
             return Encoded(codes, firsts[:distinct])
-        slots *= 4
+        # Growing is dear, so guess how many more there will be from how many there were.
+        room = min(
+            distinct + len(words) - done, max(2 * distinct, int(len(words) * (distinct / done) ** 2)), 16 * distinct
+        )
 
 
 def positions_in(known: Sequence[pa.Array], columns: Sequence[pa.Array]) -> Array:
@@ -164,11 +166,14 @@ def _fingerprint(data: Array, starts: Array, ends: Array, seed: np.uint64, words
 
 @kernel
 def _equal_to_firsts(data: Array, starts: Array, ends: Array, codes: Array, firsts: Array) -> bool:
-    difference = u64(0)
+    first_starts, first_ends = starts[firsts], ends[firsts]
+    difference, last = u64(0), len(codes) - 1
     for i in range(len(codes)):
-        first = firsts[codes[i]]
-        start, other, length = starts[i], starts[first], ends[i] - starts[i]
-        if length != ends[first] - other:
+        prefetch(first_starts, codes[min(i + 2 * LOOKAHEAD, last)])
+        prefetch(first_ends, codes[min(i + LOOKAHEAD, last)])
+        prefetch(data, first_starts[codes[min(i + LOOKAHEAD, last)]])
+        start, other, length = starts[i], first_starts[codes[i]], ends[i] - starts[i]
+        if length != first_ends[codes[i]] - other:
             return False
         if length >= 8:
             for step in range(0, length - 8, 8):
@@ -184,7 +189,7 @@ def _home(word: np.uint64, mask: np.uint64) -> np.uint64:
 
 @kernel
 def _number(table: Array, words: Array, done: int, distinct: int, codes: Array, firsts: Array) -> tuple[int, int]:
-    """Go on numbering `words` until the table, of (word, code + 1) slots, is a third full."""
+    """Go on numbering `words` until the table, of (word, code + 1) slots, is half full."""
     mask = u64(len(table) - 2)
     last = len(words) - 1
     for i in range(done, len(words)):
@@ -194,7 +199,7 @@ def _number(table: Array, words: Array, done: int, distinct: int, codes: Array, 
         while table[slot] != word and table[slot + ONE] != 0:
             slot = (slot + u64(2)) & mask
         if table[slot + ONE] == 0:
-            if 6 * distinct >= len(table):
+            if 4 * distinct >= len(table):
                 return i, distinct
             firsts[distinct] = i
             distinct += 1

@@ -1,9 +1,12 @@
-"""How kernels are compiled, and the two machine instructions that Numba does not offer.
+"""How kernels are compiled, and the two machine instructions that Numba does not offer."""
 
-Numba caches a kernel by its own source file, so after changing this one, delete `__pycache__`.
-"""
-
+import hashlib
+import os
+import sys
+import uuid
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -23,14 +26,30 @@ ONE = u64(1)
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, and keep the machine code on disk where there is a folder to write to."""
+    """Compile on first use, and keep the machine code in the user's cache folder if that can be written."""
+    source = _lasting_copy(function.__module__)
+    if source:
+        function.__code__ = function.__code__.replace(co_filename=source)
+    return cast(Function, numba.njit(function, cache=source is not None))
+
+
+@cache
+def _lasting_copy(module: str) -> str | None:
+    """Numba caches beside a kernel's source, which Spark ships to a new place for every job. So give it one that stays.
+
+    The copy is never run. Its folder is named by its contents, and those of this file, which kernels inline.
+    """
+    source, shared = (each.__loader__.get_data(each.__file__) for each in (sys.modules[module], sys.modules[__name__]))  # type: ignore[union-attr]
     try:
-        compiled = numba.njit(function, cache=True)
-        # From a zip, Numba picks a folder in the home directory, and finds it read-only only when it saves.
-        compiled._cache._impl.locator.ensure_cache_path()
-    except (RuntimeError, OSError):
-        compiled = numba.njit(function)
-    return cast(Function, compiled)
+        home = Path(os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        copy = home.absolute() / "freqpairs" / hashlib.sha256(source + shared).hexdigest()[:16] / f"{module}.py"
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            (draft := copy.with_name(uuid.uuid4().hex)).write_bytes(source)
+            draft.replace(copy)
+    except (OSError, RuntimeError):  # a read-only home, or none
+        return None
+    return str(copy) if os.access(copy.parent, os.W_OK) else None
 
 
 def inlined(function: Function) -> Function:

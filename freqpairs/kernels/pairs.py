@@ -17,7 +17,7 @@ from freqpairs.kernels.jit import ONE, Array, index_type, inlined, kernel, offse
 BATCH = 1 << 19
 # A row that is this much wider than what was added to it is cheaper to walk again than to scan.
 SPARSE_ROW = 64
-STRIDE = u64(32)
+STRIDE = u64(64)
 
 
 class Counts(NamedTuple):
@@ -195,12 +195,12 @@ def _emit_range(
     size: np.uint64,
 ) -> np.uint64:
     """Most strides hold no count that is high enough, which vector instructions find out at once."""
-    start = first
+    start, enough = first, accumulator.dtype.type(min_count)
     while start < stop:
-        largest = accumulator[start]
+        reached = False
         for step in range(STRIDE):
-            largest = max(largest, accumulator[start + step])
-        if np.int64(largest) >= min_count:
+            reached |= accumulator[start + step] >= enough
+        if reached:
             for step in range(STRIDE):
                 size = _emit(accumulator, start + step, min_count, partners, counts, size)
         start += STRIDE

@@ -7,8 +7,8 @@ Such arrays can simply be concatenated.
 
 import numpy as np
 
-from freqpairs.kernels.baskets import sort_by_group
-from freqpairs.kernels.jit import ONE, Array, index_type, kernel, offsets_of, u64
+from freqpairs.kernels.baskets import count_codes
+from freqpairs.kernels.jit import ONE, Array, index_type, kernel, offsets_of, prefetch, u64
 
 
 def rank_baskets(offsets: Array, codes: Array, rank_of_code: Array, is_row: Array) -> tuple[Array, int]:
@@ -21,13 +21,13 @@ def rank_baskets(offsets: Array, codes: Array, rank_of_code: Array, is_row: Arra
     [2, 0, 1, 2]
     """
     end = len(is_row)
-    ranks, holders = np.empty(len(codes) + 1, np.uint32), np.empty(len(codes) + 1, np.uint32)
+    ranks, holders = np.empty(len(codes) + 1, index_type(end)), np.empty(len(codes) + 1, np.uint32)
     lengths = np.empty(len(offsets), np.int32)
     size, baskets = _keep_frequent(offsets, codes, rank_of_code, np.append(is_row, False), ranks, holders, lengths)
     # Sorting all items by rank and dealing them back to their baskets sorts every basket with no comparisons.
-    order, bounds = sort_by_group(ranks[:size], end)
+    bounds = offsets_of(count_codes(ranks[:size], end), np.uint32)
     ranked = np.full(size + baskets + 1, end, index_type(end))
-    _deal(order, bounds, holders, offsets_of(lengths[:baskets] + 1, np.uint32) + np.uint32(1), ranked)
+    _deal(ranks[:size], holders, bounds, offsets_of(lengths[:baskets] + 1, np.uint32) + np.uint32(1), ranked)
     return ranked, int(lengths[:baskets].max(initial=0))
 
 
@@ -39,14 +39,16 @@ def route(baskets: Array, owner_of_rank: Array, owners: int, most: int, *, whole
     """
     owner_of_rank = np.append(owner_of_rank, owners).astype(np.uint32)
     edges = np.flatnonzero(baskets == len(owner_of_rank) - 1)
-    sizes = np.ones(owners, np.int64)
-    _route(baskets, edges, owner_of_rank, whole, sizes, baskets[:0].copy())
-    bounds = offsets_of(sizes)
-    if bounds[-1] > most and len(edges) > 2:
-        return None
-    routed = np.full(bounds[-1], baskets[0])
-    _route(baskets, edges, owner_of_rank, whole, bounds[:-1] + 1, routed)
-    return np.split(routed, bounds[1:-1])
+    sizes = np.full(owners, len(baskets))
+    if owners * len(baskets) > most:  # no room to give each owner as much as it could get, so measure first
+        sizes[:] = 1
+        _route(baskets, edges, owner_of_rank, whole, sizes, baskets[:0].copy())
+        if sizes.sum() > most and len(edges) > 2:
+            return None
+    starts = offsets_of(sizes)
+    routed, stops = np.full(starts[-1], baskets[0]), starts[:-1] + 1
+    _route(baskets, edges, owner_of_rank, whole, stops, routed)
+    return [routed[start:stop] for start, stop in zip(starts, stops, strict=False)]
 
 
 def halve(baskets: Array) -> tuple[Array, Array]:
@@ -76,12 +78,22 @@ def _keep_frequent(
 
 
 @kernel
-def _deal(order: Array, bounds: Array, holders: Array, cursors: Array, ranked: Array) -> None:
+def _deal(ranks: Array, holders: Array, bounds: Array, cursors: Array, ranked: Array) -> None:
+    """Afterwards, `bounds` has each rank's end in place of its start."""
+    by_rank = np.empty(len(ranks), np.uint32)
+    for i in range(len(ranks)):
+        place = bounds[ranks[i]]
+        prefetch(by_rank, place + 16)
+        by_rank[place], bounds[ranks[i]] = holders[i], place + 1
+    start, last = u64(0), len(ranks) - 1
     for rank in range(len(bounds) - 1):
-        for i in range(u64(bounds[rank]), u64(bounds[rank + 1])):
-            basket = holders[u64(order[i])]
+        for place in range(start, u64(bounds[rank])):
+            prefetch(cursors, by_rank[u64(min(int(place) + 32, last))])
+            prefetch(ranked, cursors[by_rank[u64(min(int(place) + 12, last))]])
+            basket = by_rank[place]
             ranked[cursors[basket]] = rank
             cursors[basket] += 1
+        start = u64(bounds[rank])
 
 
 @kernel

@@ -1,6 +1,7 @@
 """What every Spark job of freqpairs shares: a name, a timer, plain errors and the clean-up afterwards."""
 
 import contextlib
+import ctypes
 import gc
 import importlib.util
 import logging
@@ -143,17 +144,27 @@ def _lacking(what: str) -> UsageError:
     )
 
 
-@cache
 def prepare_worker() -> None:
     """Call first in a task. Checks a new Python worker, and cuts what each later task costs it."""
-    if importlib.util.find_spec("pandas") is None:  # needed only after the counting, too late to find out
-        raise _lacking("has no pandas")
-    # After every task a worker collects garbage, which would walk all of Numba's objects.
-    gc.freeze()
+    _prepare_process()
+    # After every task a worker collects garbage, which would walk all that Numba has loaded, for 50 ms.
+    if len(gc.get_objects()) > 20_000:
+        gc.freeze()
     # Before every task, older PySpark has each of these read the whole table of contents of its archive again.
     for path, finder in list(sys.path_importer_cache.items()):
         if isinstance(finder, zipimport.zipimporter):
             del sys.path_importer_cache[path]
+
+
+@cache
+def _prepare_process() -> None:
+    if importlib.util.find_spec("pandas") is None:  # needed only after the counting, too late to find out
+        raise _lacking("has no pandas")
+    # glibc hands each block's freed arrays back to the system, and the next block waits for fresh pages.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(mmap_threshold, 32 << 20)
+        mallopt(trim_threshold, 128 << 20)
 
 
 def require_classic_spark(spark: object) -> None:
