@@ -38,7 +38,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description)
     folder = Path(tempfile.gettempdir(), "freqpairs-workloads")
     result.add_argument("--data", type=Path, default=folder, help="where generated inputs are kept")
-    result.add_argument("--seed", type=int, default=1)
+    result.add_argument("--seed", type=int, default=2)
     return result
 
 

@@ -13,6 +13,7 @@ from benchmarks.processes import watch
 
 EVERYONE = *contender.OURS, *contender.MACHINE_PEERS, *contender.SPARK_PEERS
 SLOW = "self-join", "fpgrowth", "duckdb", "fastapriori"
+WARM_UPS = dict.fromkeys(contender.OURS, 3)  # for the JVM's compiler
 HIGH = 10  # times the low threshold
 
 
@@ -31,7 +32,7 @@ def measure(name: str, case: Case, warm_up: Case, repeats: int, whole_runs: int,
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "out")
         child = [sys.executable, "-m", "benchmarks.contender", name]
-        runs = [warm_up, case] if name in SLOW else [case] * (2 + repeats)
+        runs = [warm_up, case] if name in SLOW else [case] * (WARM_UPS.get(name, 1) + repeats)
         process = watch([*child, json.dumps(runs), str(output)], timeout)
         if process.failure:
             return Score(None, None, process.failure, process.tree_bytes, 0, 0, "")
@@ -39,7 +40,7 @@ def measure(name: str, case: Case, warm_up: Case, repeats: int, whole_runs: int,
         warm, shuffled = zip(*timings[-1 if name in SLOW else -repeats :], strict=True)
         pairs = "" if name == "smallest-job" else cases.fingerprint(output)
         whole = [process.seconds] if name in SLOW else []
-        for _ in range(0 if name in SLOW else whole_runs):
+        for _ in range(0 if name in (*SLOW, "library", "dataframe") else whole_runs):
             command = [*child, json.dumps([case]), str(output)]
             if name == "freqpairs":
                 command = [
@@ -98,14 +99,14 @@ def main() -> int:
         "--peers", nargs="*", choices=EVERYONE, default=[*contender.MACHINE_PEERS, "self-join", "fpgrowth"]
     )
     parser.add_argument("--thresholds", nargs="+", choices=["low", "high"], default=["low", "high"])
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--whole-runs", type=int, default=1, help="fresh processes to time")
     parser.add_argument("--timeout", type=float, default=900, help="seconds, for each contender")
     parser.add_argument("--fpgrowth-timeout", type=float, default=120, help="it seldom ends at a low threshold")
     parser.add_argument("--quick", action="store_true", help="warm only, at the low threshold, against SciPy")
     args = parser.parse_args()
     if args.quick:
-        args.peers, args.thresholds, args.repeats, args.whole_runs = ["scipy"], ["low"], 3, 0
+        args.peers, args.thresholds, args.whole_runs = ["scipy"], ["low"], 0
 
     agree = True
     for given in args.inputs:

@@ -105,7 +105,7 @@ def main() -> int:
         "Method 1": partial(baseline, paper_methods.method_1),
     }
     sizes: dict[str, Method] = {
-        f"With {2**power:,} buckets": partial(method_2, ["--buckets", 2**power]) for power in (20, 22, 24)
+        f"With {2**power:,} buckets": partial(method_2, ["--buckets", 2**power]) for power in (20, 22, 26)
     }
     automatic: dict[str, Method] = {"Method 2, automatic plan": partial(method_2, [])}
     agree = study(small, tiny, baselines | merged | bitmap) & study(full, tiny, merged | sizes | bitmap | automatic)

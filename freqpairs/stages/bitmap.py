@@ -15,9 +15,13 @@ from freqpairs.stages.plan import Workload
 from freqpairs.stages.ranking import RankedPartition
 from freqpairs.stages.runtime import Run
 
-# More buckets prune more, but their totals are shuffled too. The shuffle is least when an average bucket
-# holds about this share of the threshold.
-BUCKET_LOAD = 0.4
+# A partition reports only what its totals have above a floor, and is taken to have had at least the floor. That
+# overstates a bucket, which is safe, and turns most totals into zeros, which cost the shuffle next to nothing.
+# All the floors together are at most this share of the threshold.
+FLOORS = 0.8
+# The share of the threshold in an average bucket. More buckets prune more, but without a floor their totals are dear.
+LOAD_WITH_FLOOR = 0.1
+LOAD_WITHOUT_FLOOR = 0.4
 
 
 class _Slice(NamedTuple):
@@ -25,8 +29,13 @@ class _Slice(NamedTuple):
     digest: int
 
 
-def bucket_count(workload: Workload, items: FrequentItems, task_bytes: int) -> int:
-    wanted = workload.work.sum() / (BUCKET_LOAD * int(items.min_counts.min()))
+def _floor(items: FrequentItems, partitions: int) -> int:
+    return int(FLOORS * int(items.min_counts.min()) / partitions)
+
+
+def bucket_count(workload: Workload, items: FrequentItems, partitions: int, task_bytes: int) -> int:
+    load = LOAD_WITH_FLOOR if _floor(items, partitions) > 2 else LOAD_WITHOUT_FLOOR
+    wanted = workload.work.sum() / (load * int(items.min_counts.min()))
     candidates = workload.widths.sum()
     return max(1024, int(min(wanted, 8 * candidates, task_bytes // 4)))
 
@@ -44,6 +53,8 @@ def build_bitmap(
     # With segments, the lowest of their thresholds is the one that is safe for all.
     threshold = int(items.value.min_counts.min())
     slices = blocks.getNumPartitions()
+    floor = _floor(items.value, slices)
+    above_floors = threshold - slices * floor
     slice_size = -(-buckets // slices // 8) * 8  # whole bytes of the bitmap
 
     def total_partition(partition: Iterable[Block]) -> Iterator[tuple[int, _Slice]]:
@@ -53,15 +64,17 @@ def build_bitmap(
         for chunk in chunks:
             for found in PairCounter(matrix, chunk, rows).count(rows):
                 add_to_buckets(totals, found, threshold)
+        np.clip(totals, floor, floor + above_floors, out=totals)
+        totals -= floor
         for number, start in enumerate(range(0, buckets, slice_size)):
             yield number, _Slice(totals[start : start + slice_size], chunks.digest)
 
     def add(one: _Slice, other: _Slice) -> _Slice:
-        return _Slice(one.totals + np.minimum(other.totals, threshold - one.totals), one.digest + other.digest)
+        return _Slice(one.totals + np.minimum(other.totals, above_floors - one.totals), one.digest + other.digest)
 
     def to_bits(total: _Slice) -> Array:
         require_unchanged(digest, total.digest)
-        return np.packbits(total.totals >= threshold, bitorder="little")
+        return np.packbits(total.totals >= above_floors, bitorder="little")
 
     bits = run.reduce_by_key(blocks.mapPartitions(total_partition), add, slices).mapValues(to_bits).collectAsMap()
     return Bitmap(np.concatenate([bits[number] for number in sorted(bits)]), buckets)

@@ -71,11 +71,12 @@ class Engine:
         """Broadcast the frequent items, plan stage 2, and build the bitmap if it is asked for."""
         tuning, digest = self._tuning, found.census.digest
         workload = Workload(found.frequent, found.frequent.matrix(mirrored=mirrored), found.census.lengths)
-        plan = choose_plan(workload, max(1, self._packed.getNumPartitions()), self._slots, tuning)
+        map_tasks = self._packed.getNumPartitions()
+        plan = choose_plan(workload, map_tasks, self._slots, tuning)
         items = self.run.broadcast(found.frequent)
         bitmap = figures = None
         if tuning.bitmap:
-            buckets = tuning.buckets or bucket_count(workload, found.frequent, tuning.task_bytes)
+            buckets = tuning.buckets or bucket_count(workload, found.frequent, map_tasks, tuning.task_bytes)
             with self.run.stage("hash buckets"):
                 bits = build_bitmap(
                     self.run, self._packed, items, digest, buckets, tuning.task_bytes, mirrored=mirrored

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from freqpairs import limits
 from freqpairs.errors import BadCut, UsageError, excerpt
 from freqpairs.io.text.transport import Piece
@@ -52,6 +54,8 @@ class Quoting:
         self._valid = re.compile(rb'(?>[^"]++|%b|%b)*+' % (quoted, plain_quote))
         self._valid_records = re.compile(rb'(?>(?>[^"\n]++|%b|%b)*+\n)*+' % (quoted, plain_quote))
         self._unclosed = re.compile(opened + rb"\Z")
+        self._may_touch_quote = np.zeros(256, bool)
+        self._may_touch_quote[list(f'{separator}\n"'.encode())] = True
         self._padded = (separator.encode() + b' "', b'\n "', b'  "') if blanks else ()
 
     def applies_to(self, chunk: bytes) -> bool:
@@ -68,7 +72,7 @@ class Quoting:
 
     def _split(self, chunk: bytes, bad: BadRows, *, more: bool) -> tuple[bytes, bytes]:
         """The good records, and the start of one that `more` lines may complete."""
-        if not self.applies_to(chunk):
+        if not self.applies_to(chunk) or (self._style == "doubled" and self._pair_up(chunk)):
             return chunk, b""
         if any(padding in chunk for padding in self._padded):
             chunk = self._quoted.sub(lambda match: match[0].lstrip(b" "), chunk)
@@ -86,6 +90,14 @@ class Quoting:
             bad.report(chunk[record : position - 1], "a stray quote", remedy)
         chunk = b"".join([*good, chunk[position:]])
         return self._quoted.sub(_double_quotes, chunk) if self._style == "backslash" else chunk, carried
+
+    def _pair_up(self, chunk: bytes) -> bool:
+        """Whether the quotes open and close fields in turn. Most files pass this, far sooner than the patterns."""
+        data = np.frombuffer(chunk, np.uint8)
+        quotes = np.flatnonzero(data == ord('"'))
+        # Before the first byte comes the last, which is a newline.
+        neighbours = data.take(quotes[::2] - 1), data.take(quotes[1::2] + 1)
+        return len(quotes) % 2 == 0 and all(self._may_touch_quote.take(each).all() for each in neighbours)
 
 
 def _end_of(pattern: re.Pattern[bytes], chunk: bytes, position: int) -> int:
