@@ -20,7 +20,8 @@ class BadCut(UsageError):
 
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_URL_USER = re.compile(r"(?<=://)[^/\s:@]*:[^\s@]*@|(?<=://)[^/\s:@]+@(?![\w.-]+\.core\.windows\.net)")
+# A user with a password, a token alone (but in Azure's URLs that is a container), and Oracle's user/password.
+_URL_USER = re.compile(r"(?<=://)[^/\s:]*:\S*@|(?<=://)[^/\s:]+@(?![\w.-]+\.core\.windows\.net)|(?<=:thin:)\w+/\S*@")
 _URL_QUERY = re.compile(r"([?&][\w.-]+=)[^&\s]+(?=&|\s|$)")
 _SECRET_SETTING = re.compile(
     r"""(?i)((?:password|passwd|pwd|secret|token|credentials?|(?:access|account|api|secret)[._-]?key)['"]?\s*=\s*)"""
@@ -48,5 +49,7 @@ def redact(text: str) -> str:
 
     >>> redact("s3a://id:se/cret@bucket/day?sig=abc and password=hunter2")
     's3a://***@bucket/day?sig=*** and password=***'
+    >>> redact("ftp://me@corp:p@ss@host/x jdbc:oracle:thin:me/secret@host")
+    'ftp://***@host/x jdbc:oracle:thin:***@host'
     """
     return _SECRET_SETTING.sub(r"\1***", _URL_QUERY.sub(r"\1***", _URL_USER.sub("***@", text)))

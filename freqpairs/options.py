@@ -204,6 +204,9 @@ class Options(OptionSet):
     label_col: str | None = option(
         "analysis", "the column of --labels with the names (default: the one after the ids)", values.text, "NAME",
         commands=_PAIRS)
+    label_encoding: str | None = option(
+        "analysis", "the encoding of --labels (default: utf-8, or --encoding if it is the input)", values.encoding,
+        "NAME", commands=_PAIRS)
 
     min_baskets: int | None = option(
         "guards", "fail if the input has fewer baskets", values.count(), "N")
@@ -232,7 +235,7 @@ class Options(OptionSet):
     def without_secrets(self, message: str) -> str:
         """A source may repeat its options in an error, in any form."""
         for key, value in dict(self.read_option).items():
-            if value and re.search("(?i)pass|pwd|secret|token|credential|key", key):
+            if value and re.search("(?i)pass|pwd|secret|token|credential|key|url", key):
                 message = message.replace(value, "***")
         return message
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pyarrow.compute as pc
 
-from freqpairs.errors import excerpt
+from freqpairs.errors import UsageError, excerpt
 from freqpairs.stages.engine import Engine
 from freqpairs.stages.frequent import Threshold
 from freqpairs.stages.items import ItemCounts, Query
@@ -34,6 +34,8 @@ def input_notices(found: ItemCounts, query: Query, layout: str) -> Iterator[str]
         yield f"every basket has one item, so there are no pairs. {cause}"
     if skipped := census.left_out["bad_rows"]:
         yield f"left out {skipped:,} broken row{'s' * (skipped != 1)} (--skip-bad-rows)"
+    if layout == "rows" and (incomplete := census.left_out["no_basket_key"] + census.left_out["empty_items"]):
+        yield f"left out {incomplete:,} row{'s' * (incomplete != 1)} with nothing in --basket-col or --item-col"
     if large := census.left_out["large_baskets"]:
         yield f"left out {large:,} basket{'s' * (large != 1)} above --max-basket-size"
     if query.containing is not None:
@@ -48,10 +50,13 @@ def empty_result_notice(engine: Engine, query: Query, frequent_pairs: int) -> st
             "Lower --min-confidence or --min-lift, or change --rank-by"
         )
     rounds = top_rounds(engine, replace(query, threshold=Threshold()), 1, lambda _, pairs: pairs)
-    for each in itertools.islice(rounds, HINT_ROUNDS):
-        best = int(each.floors.max())
-        if each.pairs and each.found.next_counts.max() <= best:
-            break
+    try:
+        for each in itertools.islice(rounds, HINT_ROUNDS):
+            best = int(each.floors.max())
+            if each.pairs and each.found.next_counts.max() <= best:
+                break
+    except UsageError:  # the search met a limit, which the run itself did not
+        return "no pair is that frequent. To find a threshold, run freqpairs profile"
     if not each.pairs:
         return "no pair was found" + (
             " at any threshold" if each.final else ". Try --min-count 1, or freqpairs profile"

@@ -18,6 +18,7 @@ class Wanted(NamedTuple):
 
     names: tuple[str, ...]
     others: bool = False  # and then all other columns, under their own names
+    also_others: tuple[str, ...] = ()  # names that are among those as well
 
 
 class Tables(NamedTuple):

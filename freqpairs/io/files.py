@@ -29,7 +29,7 @@ _FORMATS = {
 _WORKBOOKS = "xlsx", "xlsm", "xlsb", "xls", "ods", "numbers"
 _ARCHIVES = "zip", "tar", "tgz", "7z", "rar", "xz"
 # These say which of a folder's files belong to the table, so reading all the files would be wrong.
-_TABLE_LOGS = {"_delta_log": "delta", ".hoodie": "hudi", "_spark_metadata": "parquet --read-option path=FOLDER"}
+_TABLE_LOGS = {"_delta_log": "delta", ".hoodie": "hudi", "_spark_metadata": "parquet and as --read-option path=FOLDER"}
 _LITTER = re.compile(r"\.|_[^=]*$|~\$|(?i:thumbs\.db|desktop\.ini)$|.*\._COPYING_$")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -92,6 +92,9 @@ def list_files(spark: SparkSession, locations: Sequence[str], *, one_kind: bool)
             entries = [entry for entry in path.glob() if not _is_litter(entry)] if root != path.uri else []
             if not entries:
                 raise UsageError(f"{path} " + ("does not exist" if root == path.uri else "matches no file"))
+        if not named or "=" in path.uri:  # part of a table is no safer to read than all of it
+            table = HadoopPath.of(spark, re.split(r"/[^/]*=", root)[0] or "/")
+            _refuse_table_log(table, [name for name in _TABLE_LOGS if (table / name).exists()])
         found = [_describe(entry, root) for top in entries for entry in _walk(top)]
         if not found:
             raise UsageError(f"the input has no baskets: there are no files in {path}")
@@ -138,11 +141,16 @@ def _walk(entry: Entry) -> Iterator[Entry]:
     if not entry.is_folder:
         yield entry
         return
-    for child in entry.path.children():
-        if child.path.name in _TABLE_LOGS:
-            raise UsageError(f"{entry.path} is a table with a log. Give --format {_TABLE_LOGS[child.path.name]}")
+    children = entry.path.children()
+    _refuse_table_log(entry.path, [child.path.name for child in children])
+    for child in children:
         if not _is_litter(child):
             yield from _walk(child)
+
+
+def _refuse_table_log(folder: HadoopPath, names: Sequence[str]) -> None:
+    for name in _TABLE_LOGS.keys() & names:
+        raise UsageError(f"{folder} is a table with a log. Name that folder, with --format {_TABLE_LOGS[name]}")
 
 
 def _describe(entry: Entry, root: str) -> InputFile:

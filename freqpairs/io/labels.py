@@ -1,6 +1,8 @@
 """`--labels`: the names of the frequent items, from a table of ids and names of any size."""
 
+import contextlib
 from collections import Counter
+from collections.abc import Iterator
 from functools import reduce
 
 import numpy as np
@@ -19,11 +21,22 @@ from freqpairs.stages.tally import Tally
 from freqpairs.stages.tuning import Tuning
 
 
+@contextlib.contextmanager
+def _own_options() -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(str(error).replace("--encoding", "--label-encoding")) from None
+
+
 class Labels:
+    @_own_options()
     def __init__(self, reader: Reader, options: Options, tuning: Tuning) -> None:
         """Find the table and its columns, so that a fault in either shows before any counting."""
         data = Source(reader.spark, (options.labels,), {}) if isinstance(options.labels, str) else options.labels
-        table = Reader(data, Options(encoding=options.encoding, skip_bad_rows=options.skip_bad_rows), tuning)
+        is_input = isinstance(data, Source) and options.labels in reader.locations()
+        encoding = options.label_encoding or (options.encoding if is_input else "utf-8")
+        table = Reader(data, Options(encoding=encoding, skip_bad_rows=options.skip_bad_rows), tuning)
         table.may_cut = False
         columns = [name for name in table.column_names() if name.strip()]
         ids = find_column(options.item_col or "", columns, table.name) or 0
@@ -40,6 +53,7 @@ class Labels:
         self._tables = table.tables(Wanted((columns[ids], columns[names])))
         self._ignore_case = options.ignore_case
 
+    @_own_options()
     def of(self, items: pa.Array, run: Run) -> pa.Array:
         """A name or null for each item. Where an id has several, the commonest wins."""
         ignore_case = self._ignore_case

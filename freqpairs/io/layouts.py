@@ -1,10 +1,10 @@
 """Turn tables into rows of items, whichever way they hold them: an item a row, a list in a cell, or one-hot."""
 
 import ast
-import contextlib
 import json
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,8 +24,11 @@ _PRESENT = r"^(1([.,]0*)?|true|t|yes|y|x|wahr|vrai|verdadero)$"
 _ABSENT = r"^(0([.,]0*)?|false|f|no|n|falsch|faux|falso|na|nan|null|\?|-|)$"
 # What pandas, R and Spark call a column of row numbers.
 _INDEX_COLUMN = re.compile(r"|Unnamed: \d+|__index_level_\d+__|_c0")
-_LITERAL = r"""\s*('([^'\\]|\\.)*'|"([^"\\]|\\.)*"|-?(0|[1-9]\d*))\s*"""
-_LIST_LITERAL = rf"^\s*\[({_LITERAL}(,{_LITERAL})*)?\]\s*$"
+# Lists as programs print them into a cell: `[a, b]` and `{a,b}`, or with quotes, `['a', 'b']` and `('a', 'b')`.
+_BARE_LIST = r"""^\s*[\[{]([^\[\]{}'"]*)[\]}]\s*$"""
+_QUOTED = r'"(?:[^"\\]|\\.)*"|' + r"'(?:[^'\\]|\\.)*'"
+_QUOTED_LIST = rf"""^\s*([\[{{]({_QUOTED}|[^\[\]{{}}])*[\]}}]|\(\s*({_QUOTED})({_QUOTED}|[^()])*\))\s*$"""
+_ELEMENT = re.compile(rf"({_QUOTED})|([^,\s][^,]*)")
 
 
 @dataclass(frozen=True)
@@ -129,24 +132,25 @@ def encoded(column: pa.ChunkedArray) -> tuple[Array, pa.Array]:
 
 
 def _split(cells: pa.Array, separator: str) -> pa.Array:
-    """Split text cells, among which pandas and JSON writers leave lists like `['tea', 'nuts, salted']`."""
-    is_literal = pc.match_substring(cells, "[").fill_null(False)
-    if not pc.any(is_literal).as_py():
+    if not pc.any(pc.match_substring_regex(cells, r"^\s*[\[{(]")).as_py():
         return pc.split_pattern(cells, separator)
-    is_literal = pc.match_substring_regex(cells, _LIST_LITERAL).fill_null(False)
-    joined = pa.array(
-        ["\0".join(map(str, _parse_list(cell))) for cell in cells.filter(is_literal).to_pylist()], pa.string()
-    )
-    return pc.split_pattern(
-        pc.replace_with_mask(pc.replace_substring(cells, separator, "\0"), is_literal, joined), "\0"
-    )
+    cells = pc.replace_substring_regex(cells, _BARE_LIST, r"\1")
+    is_list = pc.match_substring_regex(cells, _QUOTED_LIST).fill_null(False)
+    joined = pa.array(["\0".join(_elements(cell)) for cell in cells.filter(is_list).to_pylist()], pa.string())
+    return pc.split_pattern(pc.replace_with_mask(pc.replace_substring(cells, separator, "\0"), is_list, joined), "\0")
 
 
-def _parse_list(cell: str) -> list[object]:
-    for parse in (json.loads, ast.literal_eval):
-        with contextlib.suppress(ValueError, SyntaxError):
-            return list(parse(cell.strip()))
-    raise UsageError(f"the list {excerpt(cell)} is neither JSON nor Python. Write it as one or the other")
+def _elements(cell: str) -> Iterator[str]:
+    for quoted, bare in _ELEMENT.findall(cell.strip()[1:-1]):
+        if bare:
+            yield "" if bare.strip() in ("nan", "None", "null", "NULL") else bare
+        elif "\\" not in quoted:
+            yield quoted[1:-1]
+        else:
+            try:
+                yield json.loads(quoted) if quoted[0] == '"' else ast.literal_eval(quoted)
+            except (ValueError, SyntaxError):
+                raise UsageError(f"the list {excerpt(cell)} is neither JSON nor Python. Write it as one") from None
 
 
 def _require_simple(name: str, kind: pa.DataType) -> pa.DataType:

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 
 from freqpairs.errors import UsageError, printable
-from freqpairs.io.columns import Tables, Wanted, find_column
+from freqpairs.io.columns import Tables, Wanted, find_column, no_column
 from freqpairs.io.files import InputFile, share_out
 from freqpairs.stages.runtime import prepare_worker, task_slots, whole_waves
 from freqpairs.stages.tuning import Tuning
@@ -29,12 +29,16 @@ def read_directly(spark: SparkSession, files: Sequence[InputFile], wanted: Wante
     """None unless every file has the columns, in one type that Arrow and Spark read alike."""
     if wanted.others or not all(file.local for file in files):
         return None
-    groups, schemas, values = [], set(), 0
+    groups: list[tuple[_RowGroup, int]] = []
+    schemas, values = set(), 0
     for file in files:
         with _open(file) as parquet:
             own = parquet.schema_arrow
             places = [find_column(name, own.names, file.shown) for name in wanted.names]
             kinds = [None if place is None else _plain_type(own.types[place]) for place in places]
+            for name, place in zip(wanted.names, places, strict=True):
+                if place is None and groups:  # earlier files have it, and Spark would fill it with nulls
+                    raise no_column(name, own.names, file.shown)
             if None in kinds:
                 return None
             schemas.add(pa.schema(zip(wanted.names, kinds, strict=True)))

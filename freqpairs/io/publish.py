@@ -6,6 +6,7 @@ a live one finds its draft gone and is refused, so two runs never mix their file
 """
 
 import contextlib
+import os
 import uuid
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +19,7 @@ from freqpairs.io.hadoop import HadoopPath
 
 _LARGEST_SUMMARY = 64 << 20
 # Lies in a draft from its first moment. If it is gone, the draft was removed, whatever tasks wrote there since.
-_INTACT = "_draft"
+DRAFT_MARK = "_draft"
 
 
 class Destination:
@@ -27,9 +28,11 @@ class Destination:
         self.path = HadoopPath.of(spark, location).resolved()
         self._overwrite = overwrite
         self._prefix = f".{self.path.name}.freqpairs-"
-        for each in inputs:
-            _require_apart(self.path, HadoopPath.of(spark, each))
+        if self.path.local and os.path.ismount(self.path.local):
+            raise UsageError(f"the output {self.path} is a mount point, which cannot be renamed. Name a folder in it")
         try:
+            for each in inputs:
+                _require_apart(self.path, HadoopPath.of(spark, each))
             self._restore()
             self._require_replaceable(self.path)
         except Py4JJavaError as error:
@@ -46,9 +49,9 @@ class Destination:
             try:
                 yield draft
             except Exception:
-                if (draft / _INTACT).exists():
+                if (draft / DRAFT_MARK).exists():
                     raise
-            if not (draft / _INTACT).delete():
+            if not (draft / DRAFT_MARK).delete():
                 raise self._lost_race()
             self._swap_in(draft)
         finally:
@@ -57,7 +60,7 @@ class Destination:
     def _new_draft(self) -> HadoopPath:
         draft = self._sibling("new")
         try:
-            (draft / _INTACT).write(b"")
+            (draft / DRAFT_MARK).write(b"")
         except Py4JJavaError as error:
             raise self._unwritable(error) from None
         return draft
@@ -76,8 +79,8 @@ class Destination:
             if not self._move(draft):
                 raise self._lost_race()
         except BaseException:
-            if old.exists() and not self._move(old) and self.path.exists():
-                self._discard(old)
+            if old.exists():  # where the path is taken, this stays until a later run has published
+                self._move(old)
             raise
         for path in (old, *leftovers):
             self._discard(path)

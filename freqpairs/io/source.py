@@ -1,5 +1,7 @@
 """From what the user named, to the rows that the stages take."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -62,7 +64,8 @@ class Reader:
         elif options.format and (options.format not in FILE_FORMATS or not data.locations):
             self._frame, self._where = typed.other_source(self.spark, data.locations, options), None
         else:
-            self.files = list_files(self.spark, data.locations, one_kind=not options.format)
+            with _blamed_on_input(f"cannot list {self.name}. Check the path and your access to it"):
+                self.files = list_files(self.spark, data.locations, one_kind=not options.format)
             self._format = options.format or format_of(self.files)
         self._listed = len(self.files)
         if self.files and self._where:
@@ -107,7 +110,8 @@ class Reader:
             if not self._where:
                 return self._text_files().tables(wanted)
             condition = Condition(self.spark, self._where)
-            with_condition = wanted._replace(names=tuple(dict.fromkeys([*wanted.names, *condition.columns])))
+            extra = tuple(name for name in condition.columns if name not in wanted.names)
+            with_condition = Wanted((*wanted.names, *extra), wanted.others, extra)
             tables = self._text_files().tables(with_condition)
             return filter_text(tables, condition, wanted.names, decimal_comma=options.decimal_comma)
         for name in _TEXT_ONLY:
@@ -129,11 +133,8 @@ class Reader:
 
     def _typed_frame(self) -> DataFrame:
         if self._frame is None:
-            try:
-                with plain_errors():
-                    self._frame = typed.file_frame(self.spark, self.files, self._format, self._options)
-            except RunError as error:  # nothing but the files' schemas has been read
-                raise UsageError(f"cannot read {self.name} as {self._format}. {error}") from None
+            with _blamed_on_input(f"cannot read {self.name} as {self._format}"):
+                self._frame = typed.file_frame(self.spark, self.files, self._format, self._options)
         return self._frame
 
     def _only_array_column(self) -> str:
@@ -149,3 +150,13 @@ class Reader:
     def _describe(self, layout: str, details: dict[str, str]) -> dict[str, Any]:
         files = {"files": len(self.files), "pruned_files": self._listed - len(self.files)} if self.files else {}
         return {"name": self.name, "format": self._format, "layout": layout, **files, **details}
+
+
+@contextlib.contextmanager
+def _blamed_on_input(problem: str) -> Iterator[None]:
+    """For steps that only look at the input, so that a failure is the input's."""
+    try:
+        with plain_errors():
+            yield
+    except RunError as error:
+        raise UsageError(f"{problem}. {error}") from None

@@ -21,10 +21,9 @@ def read_files(
     schema: StructType | None = None,
 ) -> DataFrame:
     for file in files:
-        if file.name.startswith(("_", ".")):
-            raise UsageError(
-                f"Spark's {format} reader skips {file.shown}, as its name starts with '{file.name[0]}'. Rename it"
-            )
+        if file.name.startswith(("_", ".")) or ":" in file.name:
+            fault = "has a colon" if ":" in file.name else f"starts with '{file.name[0]}'"
+            raise UsageError(f"Spark's {format} reader cannot read {file.shown}, as its name {fault}. Rename it")
     reader = spark.read.format(format).options(**{**_STRICT, **options})
     return (reader if schema is None else reader.schema(schema)).load([escape_glob(file.uri) for file in files])
 

@@ -13,10 +13,15 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql.types import DataType, DoubleType, NumericType, StringType
 
+from freqpairs.errors import UsageError, excerpt
+
 _ARITHMETIC = {"Add", "Subtract", "Multiply", "Divide", "IntegralDivide", "Remainder", "UnaryMinus", "UnaryPositive"}
 _NUMERIC_FUNCTIONS = {"abs", "round", "bround", "floor", "ceil", "ceiling", "mod", "pmod", "sign", "sqrt", "pow", "log"}
 _ORDERINGS = {"LessThan", "LessThanOrEqual", "GreaterThan", "GreaterThanOrEqual", "between", "greatest", "least"}
 _EQUALITIES = {"EqualTo", "EqualNullSafe", "In", "coalesce", "nvl", "ifnull", "nullif"}
+
+_YEAR_FIRST = re.compile(r"\d{4}-\d\d?(-\d\d?([ T]\d.*)?)?$")
+_YEAR_LAST = re.compile(r"\d\d?/\d\d?/\d\d|\d\d?[-.]\d\d?[-.]\d{4}")
 
 _DECIMAL = "try_cast({} AS DECIMAL(38, 18))"
 _WITH_POINT = _DECIMAL.format("v")
@@ -74,11 +79,12 @@ def _conversions(node: Any, frame: DataFrame, number: str) -> Iterator[tuple[Any
         body = f"CASE {cases} ELSE {refusal} END"
         yield from ((operand, body) for operand in variables)
     elif len(texts) == len(operands) and name in _ORDERINGS - {"greatest", "least"}:
-        if any(re.match(r"\d{4}-\d\d", literal) for literal in literals):
-            refusal = _refusal(
-                "a date written year first", "Convert it, such as with to_timestamp(day, \\'d/M/y H:m\\')"
-            )
-            body = f"if(v IS NULL OR v RLIKE '^[0-9]{{4}}-[0-9]{{2}}', v, {refusal})"
+        if ambiguous := next(filter(_YEAR_LAST.match, literals), None):
+            raise UsageError(f"--where has the date {excerpt(ambiguous)}. Write it year first, such as '2026-03-15'")
+        if any(map(_YEAR_FIRST.match, literals)):
+            refusal = _refusal("a date written year first", r"Convert it, such as with to_timestamp(day, \'d/M/y\')")
+            timestamp = "if(v RLIKE '^[0-9]{4}-', try_cast(v AS TIMESTAMP), NULL)"
+            body = f"if(v IS NULL OR {_MISSING}, NULL, coalesce({timestamp}, {refusal}))"
             yield from ((operand, body) for operand in variables)
         else:  # by value where both sides are numbers, and otherwise as text
             refusal = _refusal("a number", "For decimal commas, give --decimal-comma")

@@ -14,7 +14,7 @@ from pyspark.sql.types import StringType, StructType
 from freqpairs.errors import UsageError, excerpt, redact
 from freqpairs.io.columns import Tables, Wanted, find_column, no_column
 from freqpairs.io.files import InputFile
-from freqpairs.io.spark_files import read_files
+from freqpairs.io.spark_files import read_files, session_with
 from freqpairs.io.where import FILTERED, Condition
 from freqpairs.options import Options
 from freqpairs.stages.frames import arrow_schema, to_tables
@@ -91,6 +91,8 @@ def other_source(spark: SparkSession, locations: Sequence[str], options: Options
 
 
 def file_frame(spark: SparkSession, files: Sequence[InputFile], format: str, options: Options) -> DataFrame:
+    if format == "parquet":  # or else Spark refuses a whole file for one such column, as pandas writes them
+        spark = session_with(spark, {"spark.sql.legacy.parquet.nanosAsLong": "true"})
     by_root: dict[str | None, list[InputFile]] = {}
     for file in files:
         by_root.setdefault(file.root if file.partitions else None, []).append(file)

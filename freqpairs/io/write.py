@@ -13,6 +13,7 @@ from pyspark.sql import functions as sql
 
 from freqpairs.errors import RunError
 from freqpairs.io.hadoop import HadoopPath
+from freqpairs.io.publish import DRAFT_MARK
 from freqpairs.options import WriteOptions
 from freqpairs.stages.result_rows import ResultRows
 
@@ -59,8 +60,9 @@ def write_rows(rows: ResultRows, folder: HadoopPath, options: WriteOptions) -> d
     for name in names:
         if name.endswith(".attempt"):
             (folder / name).delete()
-    files = [name for name in names if name.startswith("part-")]
-    if not files or set(expected) - set(files):
+    # Some committers leave files of their own, which are part of the result too.
+    files = [name for name in names if not name.startswith(".") and name not in ("_SUCCESS", DRAFT_MARK)]
+    if not any(name.startswith("part-") for name in files) or set(expected) - set(files):
         raise RunError(
             f"the executors do not share {folder.parent} with the driver. Write to HDFS, an object store or a shared "
             "disk"

@@ -39,7 +39,7 @@ class Query:
     threshold: Threshold
     containing: pa.Array | None = None  # only the pairs of these items are wanted
     floors: Array | None = None  # further thresholds, by segment
-    most: int | None = None  # of a segment, besides those in `containing`
+    most: int | None = None  # about so many of the commonest of each segment, besides those in `containing`
     histogram: bool = False
 
 
@@ -56,6 +56,7 @@ class _Answer(NamedTuple):
     items: pa.Array
     counts: Array
     segment_of: Array
+    next_counts: Array
     distinct_items: int
     lookalikes: list[str]
     histogram: Counter[int]
@@ -84,11 +85,6 @@ def frequent_items(shards: RDD[tuple[int, Shard]], query: Query) -> ItemCounts:
     segment_of = np.concatenate([answer.segment_of for answer in answers])
     alphabetical, pinned = places(items), _pinned(items, query)
     order = np.lexsort((alphabetical, -counts, pinned, segment_of))
-    next_counts = np.zeros(len(baskets), np.int64)
-    if query.most is not None:
-        cut = (_place_in_segment(segment_of[order]) >= query.most) & ~pinned[order]
-        np.maximum.at(next_counts, segment_of[order[cut]], counts[order[cut]])
-        order = order[~cut]
     is_row = np.ones(len(order), bool) if query.containing is None else pinned[order]
     frequent = FrequentItems(
         items.take(order), counts[order], segment_of[order], is_row, alphabetical[order], segments, baskets, min_counts
@@ -97,7 +93,7 @@ def frequent_items(shards: RDD[tuple[int, Shard]], query: Query) -> ItemCounts:
         frequent,
         census,
         sum(answer.distinct_items for answer in answers),
-        next_counts,
+        np.max([answer.next_counts for answer in answers], axis=0),
         min((answer.lookalikes for answer in answers if answer.lookalikes), default=[]),
         sum((answer.histogram for answer in answers), Counter()),
     )
@@ -142,11 +138,16 @@ def _filter(number: int, shard: Shard, query: Query, shard_count: int) -> _Answe
     segments, _, min_counts = _segments(shard.census, query)
     segment_of = positions_in([segments], segment) if segment else np.zeros(len(items), np.uint32)
     chosen = np.flatnonzero(counts >= min_counts[segment_of])
+    next_counts = np.zeros(len(min_counts), np.int64)
     if query.most is not None:
-        chosen = chosen[np.lexsort((-counts[chosen], segment_of[chosen]))]
         pinned = _pinned(items.take(chosen), query)
         others = chosen[~pinned]
-        chosen = np.append(others[_place_in_segment(segment_of[others]) <= query.most], chosen[pinned])
+        others = others[np.lexsort((-counts[others], segment_of[others]))]
+        places_in_segment = np.arange(len(others)) - np.searchsorted(segment_of[others], segment_of[others])
+        share = -(-query.most // shard_count)
+        first_cut = others[places_in_segment == share]
+        next_counts[segment_of[first_cut]] = counts[first_cut]
+        chosen = np.append(others[places_in_segment < share], chosen[pinned])
     if len(chosen) > 1000 and len(chosen) * shard_count > limits.FREQUENT_ITEMS:
         raise UsageError(f"over {limits.FREQUENT_ITEMS:,} items are frequent, which is the limit. Raise --min-count")
 
@@ -158,6 +159,7 @@ def _filter(number: int, shard: Shard, query: Query, shard_count: int) -> _Answe
         items.take(chosen),
         counts[chosen],
         segment_of[chosen],
+        next_counts,
         len(distinct),
         _lookalikes(distinct),
         histogram,
@@ -175,10 +177,6 @@ def _segments(census: Census, query: Query) -> tuple[pa.Array, Array, Array]:
         require_unchanged(len(query.floors), len(min_counts))
         min_counts = np.maximum(min_counts, query.floors)
     return segments.take(order) if census.segmented else None, baskets[order], min_counts
-
-
-def _place_in_segment(segment_of: Array) -> Array:
-    return np.arange(len(segment_of)) - np.searchsorted(segment_of, segment_of)
 
 
 def _pinned(items: pa.Array, query: Query) -> Array:

@@ -149,6 +149,8 @@ def prepare_worker() -> None:
     _prepare_process()
     # After every task a worker collects garbage, which would walk all that Numba has loaded, for 50 ms.
     if len(gc.get_objects()) > 20_000:
+        gc.unfreeze()
+        gc.collect()
         gc.freeze()
     # Before every task, older PySpark has each of these read the whole table of contents of its archive again.
     for path, finder in list(sys.path_importer_cache.items()):

@@ -165,6 +165,12 @@ def test_labels(cli, save, labels):
     assert named == [(1, "Tea", 2, "Jam"), (1, "Tea", 3, None), (2, "Jam", 3, None)]
 
 
+def test_labels_have_their_own_encoding(cli, save):
+    mine = "mine", save("b.dat", "1 2\n"), "--top", 1, "--encoding", "cp1252", "--labels"
+    assert cli(*mine, save("new.csv", "id,name\n1,crème\n")).rows[0]["item_a_label"] == "crème"
+    cli(*mine, save("old.csv", "id,name\n1,crème\n".encode("cp1252"))).refused("old.csv", "--label-encoding")
+
+
 def test_suggestions_leave_out_what_the_cart_has(spark, save):
     data = freqpairs.read(spark, save("b.dat", "a b\na b\na c\nb c\nb c\nb d\n"))
     labels = spark.createDataFrame([("c", "Cheese")], "id string, name string")

@@ -48,6 +48,27 @@ def test_a_list_in_a_cell(cli, save, cells):
     assert cli("mine", path, "--item-col", "items", "--item-separator", ",", "--min-count", 1).pairs == PAIRS
 
 
+def test_lists_as_programs_print_them(cli, save):
+    cells = ["{tea,jam}", '{tea,"jam",NULL}', "[tea, jam]", "('tea', 'jam')", "['tea' 'jam']", "['tea', nan, 'jam']"]
+    path = save("b.tsv", "items\n" + "\n".join([*cells, "[new] tea, jam [x]", "['a, b', \"Ben's\"]"]))
+    run = cli("mine", path, "--item-col", "items", "--item-separator", ",", "--min-count", 1)
+    assert run.pairs == {("jam", "tea"): len(cells), ("[new] tea", "jam [x]"): 1, ("Ben's", "a, b"): 1}
+
+
+def test_a_condition_on_a_one_hot_column_keeps_its_item(cli, save):
+    assert cli("mine", save("b.csv", ONE_HOT["plain"][0]), "--one-hot", "--top", 9, "--where", "tea = 1").pairs == PAIRS
+
+
+def test_parquet_files_that_differ(cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    seen = pa.array([1, 2], pa.timestamp("ns"))
+    pq.write_table(pa.table({"order": [1, 1], "item": [5, 6], "seen": seen}), tmp_path / "in/1.parquet")
+    assert cli("mine", tmp_path / "in", *COLUMNS, "--top", 1, "--where", "item > 0").pairs == {(5, 6): 1}
+    pq.write_table(pa.table({"order": [2], "sku": [5]}), tmp_path / "in/2.parquet")
+    cli("mine", tmp_path / "in", *COLUMNS, "--top", 1).refused("2.parquet", "'sku'")
+    assert "1 row with nothing" in cli("mine", tmp_path / "in", *COLUMNS, "--top", 1, "--where", "order > 0").err
+
+
 def test_text_is_not_taken_for_a_list(cli, save):
     cli("mine", save("b.csv", "id,items\n1,a b\n"), "--item-col", "items", "--top", 1).refused(
         "--item-separator", "--basket-col"

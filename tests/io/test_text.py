@@ -40,6 +40,7 @@ TABLE_FILES = {
     "joined.csv": ("Report\n" + TABLE.replace("2,tea\n", "2,tea\nReport\n\ufeffORDER,Item\n"),),
     "quoted.csv": ("".join('"' + line.replace(",", '","') + '"\r\n' for line in TABLE.splitlines()),),
     "keys-padded.tsv": (TABLE.replace(",", "\t").replace("2\ttea", "\0 2\xa0\t tea "),),
+    "trailing.csv": ("order,item\n" + TABLE.partition("\n")[2].replace("\n", ",\n"),),
     "excel.csv": (TABLE.encode("cp1252"), "--encoding", "windows-1252"),
 }
 
@@ -133,6 +134,8 @@ REFUSED = {
     "marked.csv": ("\ufeffa,b\n", ["--encoding", "cp1252"], "UTF-8"),
     "table.csv": (TABLE, [], "--basket-col", "--one-hot", "--lines", "'order', 'item'"),
     "titled-table.txt": ("Orders\n\n" + TABLE.replace(",", "\t"), [], "--basket-col"),
+    "short-header.csv": ("order,item\n" + TABLE.partition("\n")[2].replace("\n", ",\n"), [], "--basket-col"),
+    "widened.csv": (TABLE + "order,item,price\n4,tea,1\n", COLUMNS, "3 fields instead of 2"),
     "titled.csv": ("Baskets, March\n\n" + LINES, [], "--skip-lines 2", "--lines"),
     "comment.dat": ("# made by hand\n1 2\n2 3\n1 3\n", [], "--skip-lines 1"),
     "numbered.csv": ("Item 1,Item 2,Item 3\n" + LINES, [], "--skip-lines 1"),
@@ -156,6 +159,11 @@ REFUSED = {
 def test_refusals_name_the_file_and_the_cause(cli, save, name):
     content, options, *words = REFUSED[name]
     cli("mine", save(name, content), "--min-count", 1, *options).refused(name, *words)
+
+
+def test_many_long_quoted_items(cli, save):
+    path = save("b.csv", '"a rather long product name",another rather long name\n' * 40_000)
+    assert list(cli("mine", path, "--lines", "--top", 9).pairs.values()) == [40_000]
 
 
 def test_bad_rows_are_skipped_and_counted(cli, save):
@@ -203,3 +211,5 @@ def test_missing_empty_and_mixed_input(cli, save, tmp_path):
         "b.csv", "--separator"
     )
     cli("mine", save("delta/_delta_log/0.json", "{}").parent.parent, "--top", 1).refused("--format delta")
+    cli("mine", save("delta/day=1/0.parquet", "").parent, "--top", 1).refused("--format delta")
+    cli("mine", tmp_path / "data[1.csv", "--top", 1).refused("data[1.csv")

@@ -27,6 +27,7 @@ def kept(run):
         ("code = '007' or code = 9007199254740993", "c"),
         ("code in (7, 8) and abs(cost) >= 1", "a"),
         ("day >= '2024-03-02' or item = 'c'", "bc"),
+        ("day > '2024-3-4T12:00'", "b"),
         ("cast(price as double) > 0.5 and rand() < 2", "ab"),
     ],
 )
@@ -49,6 +50,7 @@ def test_decimal_commas(cli, save):
         ("prize > 0", ["'prize'", "'price'"]),
         ("code > 5", ["'C12'"]),
         ("code > '2024-01-01'", ["date", "to_timestamp"]),
+        ("day > '3/4/2024'", ["year first"]),
         ("price < -1", ["no baskets", "5 filtered rows"]),
         ("nonesuch(price)", ["nonesuch"]),
     ],

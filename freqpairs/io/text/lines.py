@@ -23,6 +23,7 @@ from freqpairs.stages.rows import Rows
 
 # SPMF's header, and the line with which a file tells Excel its separator.
 _NOT_BASKETS = re.compile(rb"^(?:@CONVERTED_FROM_|@ITEM=).*\n", re.MULTILINE)
+_AFTER_BASKET = b"\n\xff\n"
 _SEPARATOR_HINT = re.compile(rb'"?sep=."?\n')
 
 
@@ -79,20 +80,20 @@ class LineParser:
     def _parse_quoted(self, chunk: bytes) -> tuple[Array, Array, pa.Array]:
         """Arrow parses no ragged rows, so it gets one column: an item a line, and a mark after each basket.
 
-        Decoding has left no carriage return and no zero byte, so inside quotes they can be changed back.
+        Decoding has left no carriage return, and UTF-8 has no byte 255, so inside quotes both can be changed back.
         """
         if self.separator == sniff.WHITE_SPACE:
             chunk = chunk.replace(b"\t", b" ")
-        column = chunk.replace(b"\n", b"\n\0\n").replace(self.separator.encode(), b"\r")
+        column = chunk.replace(b"\n", _AFTER_BASKET).replace(self.separator.encode(), b"\r")
         table = csv.read_csv(
             pa.py_buffer(column),
             csv.ReadOptions(use_threads=False, block_size=len(column) + 1, column_names=["item"]),
             csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
-            csv.ConvertOptions(check_utf8=False, column_types={"item": pa.string()}),
+            csv.ConvertOptions(column_types={"item": pa.binary()}),
         )
         codes, items = encoded(table["item"])
-        is_mark = as_mask(pc.equal(items, "\0"))
+        is_mark = as_mask(pc.equal(items, _AFTER_BASKET.strip()))
         offsets = np.append(0, np.flatnonzero(is_mark[codes]) + 1).astype(np.int32)
         rows = Rows(offsets, codes, items).without_items(is_mark, "")
-        items = pc.replace_substring(pc.replace_substring(rows.items, "\n\0\n", "\n"), "\r", self.separator)
-        return rows.offsets, rows.codes, items
+        items = pc.replace_substring(pc.replace_substring(rows.items, _AFTER_BASKET, "\n"), "\r", self.separator)
+        return rows.offsets, rows.codes, items.cast(pa.string())

@@ -73,14 +73,16 @@ def refuse_table(lines: Sequence[str], separator: str, source: str) -> None:
     rows = [row for row in _rows(lines, separator) if row.filled]
     width = _usual_width(rows)
     start = _first_full_row(rows, width)
-    if start is None or width < 2 or len(rows) - start < (2 if start == 0 else 4):
+    if start and _lacks_one_name(rows[start - 1], width):
+        start -= 1
+    if start is None or width < 2 or len(rows) - start < (2 if start == 0 and len(rows[0].cells) == width else 4):
         return
     header = rows[start].cells
     body = [row.cells for row in rows[start + 1 :] if row.cells != header]
     if not body or sum(len(cells) != width for cells in body) > len(body) // 50 + (len(body) > 10):
         return
-    in_use = {index for cells in body for index, cell in enumerate(cells[:width]) if cell.strip()}
-    if any(not cell.strip() and index in in_use for index, cell in enumerate(header) if index):
+    filled = Counter(index for cells in body for index, cell in enumerate(cells) if cell.strip())
+    if any(not cell.strip() and filled[index] > len(body) // 20 for index, cell in enumerate(header) if index):
         return  # a short basket, padded
     seen = {cell.strip() for cells in body for cell in cells} - {""}
     if seen.isdisjoint(cell.strip() for cell in header) and not _are_baskets(rows[:start], seen):
@@ -124,6 +126,8 @@ def named_header(lines: Sequence[str], names: Sequence[str], separator: str | No
             found = len(wanted & set(map(loosely, row.cells)))
             if found and (best is None or (found, len(row.cells), -row.lines) > best):
                 best, header = (found, len(row.cells), -row.lines), _header(lines, candidate, row)
+            if found == len(wanted) and row.filled > 1:  # a wider header further down belongs to another table
+                break
     if best is None or best[0] < len(wanted):
         columns = header.columns or plain_header(lines, separator).columns
         missing = next(name for name in names if loosely(name) not in map(loosely, columns))
@@ -140,9 +144,8 @@ def plain_header(lines: Sequence[str], separator: str | None) -> Header:
         return Header(separator, [], len(lines))
     width = _usual_width(rows)
     start = _first_full_row(rows, width) or 0
-    if start and len(rows[start - 1].cells) == rows[start - 1].filled == width - 1 > 1:
-        start -= 1  # R's write.table gives the column of row names no header
-        return _header(lines, separator, rows[start]._replace(cells=["", *rows[start].cells]))
+    if start and _lacks_one_name(rows[start - 1], width):
+        start -= 1
     return _header(lines, separator, rows[start])
 
 
@@ -153,7 +156,14 @@ def numbered_header(lines: Sequence[str], separator: str | None, format: str, so
 
 
 def _header(lines: Sequence[str], separator: str, row: _Row) -> Header:
-    return Header(separator, row.cells, row.lines, frozenset(lines[: row.lines - 1]))
+    columns = row.cells
+    below = [each.cells for each in _rows(lines[row.lines : row.lines + HEADER_WITHIN], separator) if each.filled]
+    if below and all(len(cells) == len(columns) + 1 for cells in below):
+        if not any(cells[-1].strip() for cells in below):  # every row but the header ends in a separator
+            columns = [*columns, ""]
+        elif all(f'"{name}"' in lines[row.lines - 1] for name in columns) and lines[row.lines].startswith('"'):
+            columns = ["", *columns]  # R's write.table gives the column of row names no header
+    return Header(separator, columns, row.lines, frozenset(lines[: row.lines - 1]))
 
 
 def _rows(lines: Sequence[str], separator: str) -> Iterator[_Row]:
@@ -176,6 +186,10 @@ def _first_full_row(rows: Sequence[_Row], width: int) -> int | None:
         i for i, row in enumerate(rows[:HEADER_WITHIN]) if len(row.cells) == width and row.filled >= max(2, width // 2)
     )
     return next(full, None)
+
+
+def _lacks_one_name(row: _Row, width: int) -> bool:
+    return len(row.cells) == row.filled == width - 1 > 1
 
 
 def _are_numbered_names(cells: Sequence[str], others: Sequence[Sequence[str]]) -> bool:

@@ -44,7 +44,7 @@ class TableParser:
         """The name and place of each column to read. Partition columns come after the file's own."""
         available = [*header.columns, *(name for name in file.partitions if name not in header.columns)]
         named = [(name, require_column(name, available, file.shown)) for name in self.wanted.names]
-        taken = {place for _, place in named}
+        taken = {place for name, place in named if name not in self.wanted.also_others}
         others = [(name, place) for place, name in enumerate(header.columns) if place not in taken]
         return named + others if self.wanted.others else named
 
@@ -64,6 +64,7 @@ class TableParser:
         columns = self.columns(file, header)
         constants = [value for name, value in file.partitions.items() if name not in header.columns]
         bad, quoting = BadRows(piece, self.options.skip_bad_rows), Quoting(header.separator, self.options.quoting)
+        bad.left_out["title_lines"] = 0 if piece.start else max(0, header.lines - 1)
         places = sorted({place for _, place in columns if place < len(header.columns)}) or [0]
         for chunk in quoting.records(skip_lines(chunks, header.lines, piece), bad):
             parsed = _parse(chunk, header, places, bad, quoted=quoting.applies_to(chunk))
