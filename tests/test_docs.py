@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from freqpairs.cli.arguments import SPECS
-from freqpairs.options import spelled
+from freqpairs.options.base import spelled
 
 ROOT = Path(__file__).parent.parent
 PAGES = ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "input", "output", "analysis", "library"))]

@@ -7,20 +7,10 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, NamedTuple, NoReturn
 
-from freqpairs import values
 from freqpairs.cli.job_file import read_job_file
 from freqpairs.errors import UsageError, printable, redact
-from freqpairs.options import (
-    COMMANDS,
-    Options,
-    OptionSet,
-    Spec,
-    WriteOptions,
-    option,
-    require_input,
-    spelled,
-    unknown_option,
-)
+from freqpairs.options import Options, WriteOptions, require_input, values
+from freqpairs.options.base import COMMANDS, OptionSet, Spec, option, spelled, unknown_option
 
 DEFAULT_TOP = 20
 

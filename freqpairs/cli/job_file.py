@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from freqpairs import values
 from freqpairs.errors import UsageError, excerpt, printable
-from freqpairs.options import Spec, unknown_option
+from freqpairs.options import values
+from freqpairs.options.base import Spec, unknown_option
 
 # A value may land inside a string in --where, so it must not be able to end one.
 _SAFE_VALUE = re.compile(r"[^'\"`\\\x00-\x1f]*")

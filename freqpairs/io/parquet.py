@@ -1,17 +1,20 @@
 """Parquet on a mounted disk, read by the workers themselves. That spares turning columns into Spark's rows and back."""
 
 import contextlib
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+from urllib.parse import unquote, urlparse
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from freqpairs.errors import UsageError, printable
 from freqpairs.io.columns import Tables, Wanted, find_column, no_column
 from freqpairs.io.files import InputFile, share_out
+from freqpairs.io.trees import elements, kind
 from freqpairs.stages.runtime import prepare_worker, task_slots, whole_waves
 from freqpairs.stages.tuning import Tuning
 
@@ -23,6 +26,27 @@ class _RowGroup(NamedTuple):
     file: InputFile
     number: int
     columns: list[str]
+
+
+def scanned_files(frame: DataFrame) -> list[InputFile]:
+    """The files of a DataFrame that is no more than some columns of Parquet on a mounted disk, or else none."""
+    plan = frame._jdf.queryExecution().optimizedPlan()
+    if kind(plan) == "Project" and all(kind(each) == "AttributeReference" for each in elements(plan.projectList())):
+        plan = plan.child()
+    if kind(plan) != "LogicalRelation" or kind(plan.relation()) != "HadoopFsRelation":
+        return []
+    # Exactly this format: those of Delta and the like extend it, and hide some of a file's rows.
+    if kind(plan.relation().fileFormat()) != "ParquetFileFormat" or not plan.relation().partitionSchema().isEmpty():
+        return []
+    files = []
+    for uri in frame.inputFiles():
+        path = unquote(urlparse(uri).path)
+        if not uri.startswith("file:") or not os.path.isfile(path):
+            return []
+        status = os.stat(path)
+        files.append(InputFile(uri, printable(path), path, status.st_size, int(status.st_mtime * 1000), "", {}))
+    # A path that was given twice is read twice by Spark, but listed once.
+    return files if sum(file.size for file in files) == plan.relation().location().sizeInBytes() else []
 
 
 def read_directly(spark: SparkSession, files: Sequence[InputFile], wanted: Wanted, tuning: Tuning) -> Tables | None:
@@ -63,7 +87,7 @@ def read_directly(spark: SparkSession, files: Sequence[InputFile], wanted: Wante
                 group = parquet.metadata.row_group(number)
                 rows = max(1, tuning.block_items * group.num_rows // max(1, _value_count(group, columns[0])))
                 for batch in parquet.iter_batches(rows, [number], columns, use_threads=False):
-                    arrays = [_as(batch[name], kind) for name, kind in zip(columns, schema.types, strict=True)]
+                    arrays = [_as(batch[name], own_type) for name, own_type in zip(columns, schema.types, strict=True)]
                     yield pa.table(arrays, schema.names), Counter()
 
     return Tables(spark.sparkContext.parallelize(shares, len(shares)).flatMap(read), schema, False, nbytes, {})
@@ -82,22 +106,22 @@ def _open(file: InputFile, dictionaries: Sequence[str] = ()) -> Iterator[pq.Parq
         ) from None
 
 
-def _plain_type(kind: pa.DataType, *, nested: bool = False) -> pa.DataType | None:
-    if pa.types.is_dictionary(kind):
-        return _plain_type(kind.value_type, nested=True)
-    if (pa.types.is_list(kind) or pa.types.is_large_list(kind)) and not nested:
-        element = _plain_type(kind.value_type, nested=True)
+def _plain_type(own_type: pa.DataType, *, nested: bool = False) -> pa.DataType | None:
+    if pa.types.is_dictionary(own_type):
+        return _plain_type(own_type.value_type, nested=True)
+    if (pa.types.is_list(own_type) or pa.types.is_large_list(own_type)) and not nested:
+        element = _plain_type(own_type.value_type, nested=True)
         return element and pa.list_(element)
-    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+    if pa.types.is_string(own_type) or pa.types.is_large_string(own_type):
         return pa.string()
-    return kind if pa.types.is_signed_integer(kind) or pa.types.is_date32(kind) else None
+    return own_type if pa.types.is_signed_integer(own_type) or pa.types.is_date32(own_type) else None
 
 
-def _as(array: pa.Array, kind: pa.DataType) -> pa.Array:
+def _as(array: pa.Array, own_type: pa.DataType) -> pa.Array:
     """Text that was stored as a dictionary stays one."""
-    if pa.types.is_dictionary(array.type) and kind == pa.string():
-        return array.cast(pa.dictionary(pa.int32(), kind))
-    return array.cast(kind)
+    if pa.types.is_dictionary(array.type) and own_type == pa.string():
+        return array.cast(pa.dictionary(pa.int32(), own_type))
+    return array.cast(own_type)
 
 
 def _value_count(group: pq.RowGroupMetaData, name: str) -> int:

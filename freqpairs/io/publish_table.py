@@ -6,6 +6,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from freqpairs.errors import UsageError, excerpt
+from freqpairs.io.trees import elements
 from freqpairs.summary import Summary
 
 SUMMARY_PROPERTY = "freqpairs.summary"
@@ -60,7 +61,7 @@ class TableDestination:
 
     def _parse(self, name: str) -> list[str]:
         parts = self._spark._jsparkSession.sessionState().sqlParser().parseMultipartIdentifier(name)
-        return [parts.apply(index).lower() for index in range(parts.size())]
+        return [part.lower() for part in elements(parts)]
 
     def _sibling(self, role: str) -> str:
         return _quoted([*self._parts[:-1], f"{self._parts[-1]}__freqpairs_{role}"])

@@ -17,7 +17,8 @@ from freqpairs.io.files import FILE_FORMATS, TEXT_FORMATS, InputFile, format_of,
 from freqpairs.io.layouts import Layout
 from freqpairs.io.text.reader import TextFiles
 from freqpairs.io.where import Condition, filter_text, prune_partitions
-from freqpairs.options import Options, spelled
+from freqpairs.options import Options
+from freqpairs.options.base import spelled
 from freqpairs.stages.rows import Baskets
 from freqpairs.stages.runtime import plain_errors
 from freqpairs.stages.tuning import Tuning
@@ -121,7 +122,12 @@ class Reader:
             direct = parquet.read_directly(self.spark, self.files, wanted, self._tuning)
             if direct is not None:
                 return direct
-        return typed.frame_tables(self._typed_frame(), wanted, self._where, self._tuning, self.name)
+        frame = self._typed_frame()
+        if not (self.files or self._where) and set(wanted.names) <= set(frame.columns):
+            direct = parquet.read_directly(self.spark, parquet.scanned_files(frame), wanted, self._tuning)
+            if direct is not None and direct.schema.types == typed.arrow_types(frame, wanted.names):
+                return direct
+        return typed.frame_tables(frame, wanted, self._where, self._tuning, self.name)
 
     def column_names(self) -> list[str]:
         return self._text_files().column_names() if self.is_text else self._typed_frame().columns

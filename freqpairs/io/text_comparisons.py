@@ -14,6 +14,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import DataType, DoubleType, NumericType, StringType
 
 from freqpairs.errors import UsageError, excerpt
+from freqpairs.io.trees import children, kind
 
 _ARITHMETIC = {"Add", "Subtract", "Multiply", "Divide", "IntegralDivide", "Remainder", "UnaryMinus", "UnaryPositive"}
 _NUMERIC_FUNCTIONS = {"abs", "round", "bround", "floor", "ceil", "ceiling", "mod", "pmod", "sign", "sqrt", "pow", "log"}
@@ -31,16 +32,6 @@ _WITH_COMMA = _DECIMAL.format(
 _MISSING = "lower(v) IN ('na', 'n/a', 'nan', 'null', 'none')"
 _LOOKS_NUMERIC = "v RLIKE '^[^A-Za-z]*[0-9][^A-Za-z]*$'"
 _EQUAL_TO_NOTHING = "-99999999999999999999.999999999999999999"
-
-
-def kind(node: Any) -> str:
-    name: str = node.getClass().getSimpleName()
-    return node.nameParts().last().lower() if name == "UnresolvedFunction" else name
-
-
-def children(node: Any) -> list[Any]:
-    nodes = node.children()
-    return [nodes.apply(index) for index in range(nodes.size())]
 
 
 def with_typed_comparisons(text: str, tree: Any, frame: DataFrame, *, decimal_comma: bool) -> str:

@@ -67,6 +67,10 @@ def frame_tables(frame: DataFrame, wanted: Wanted, where: str | None, tuning: Tu
     return Tables(rdd, pa.schema(zip(wanted.names, kinds, strict=False)), False, nbytes, {})
 
 
+def arrow_types(frame: DataFrame, names: Sequence[str]) -> list[pa.DataType]:
+    return list(arrow_schema(StructType([frame.schema[name] for name in names])).types)
+
+
 def catalog_table(spark: SparkSession, options: Options) -> tuple[DataFrame, str | None]:
     """The table with its partitions pruned, and what is left of the condition."""
     frame, where = spark.read.options(**dict(options.read_option)).table(options.table or ""), options.where

@@ -18,7 +18,8 @@ from freqpairs.io.cleaning import Cleaning, as_mask
 from freqpairs.io.columns import Tables, find_column
 from freqpairs.io.files import InputFile
 from freqpairs.io.layouts import flat
-from freqpairs.io.text_comparisons import children, kind, with_typed_comparisons
+from freqpairs.io.text_comparisons import with_typed_comparisons
+from freqpairs.io.trees import children, kind
 from freqpairs.kernels.encoding import encode
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.frames import to_frame, to_tables

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import freqpairs
+from freqpairs.io.parquet import scanned_files
 from tests import naive
 
 PAIRS = {("jam", "tea"): 2, ("egg", "jam"): 1, ("egg", "tea"): 1}
@@ -91,6 +92,21 @@ def test_parquet_text_in_row_groups(cli, tmp_path, kind):
     )
     run = cli("mine", tmp_path / "_b.parquet", *COLUMNS, "--min-count", 2, "--task-memory", "8k")
     assert run.pairs == naive.pair_counts(naive.as_text(BASKETS), 2)
+
+
+def test_a_dataframe_of_parquet_files_is_read_as_spark_reads_it(spark, tmp_path):
+    path = str(tmp_path / "my lists.parquet")
+    pq.write_table(pa.table({"items": [[1, 2], [1, 3]], "other": [[7, 8], [7, 8]], "n": [1, 2]}), path)
+    frame, swapped = spark.read.parquet(path), ("other AS items", "items AS other")
+    for data, is_plain, expected in [
+        (frame.select("items"), True, [(1, 2, 1), (1, 3, 1)]),
+        (frame.where("n = 1"), False, [(1, 2, 1)]),
+        (frame.selectExpr(*swapped), False, [(7, 8, 2)]),
+        (spark.read.parquet(path, path), False, [(1, 2, 2), (1, 3, 2)]),
+    ]:
+        assert bool(scanned_files(data)) == is_plain
+        with freqpairs.mine(data, item_col="items", min_count=1) as result:
+            assert [tuple(row.values())[:3] for row in result.head().to_pylist()] == expected
 
 
 def test_parquet_lists(cli, tmp_path):

@@ -5,9 +5,9 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
-from freqpairs import values
 from freqpairs.analysis.columns import ITEM_COLUMNS
 from freqpairs.errors import printable
+from freqpairs.options import values
 from freqpairs.stages.result_rows import ResultRows
 from freqpairs.summary import Summary
 
