@@ -1,6 +1,8 @@
 """Carry Arrow tables between Spark SQL and the RDDs that the stages run on, with no Python object per row."""
 
+import inspect
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import pyarrow as pa
 from pyspark import RDD
@@ -14,7 +16,9 @@ ROWS_PER_BATCH = 50_000
 
 
 def arrow_schema(schema: StructType) -> pa.Schema:
-    return to_arrow_schema(schema)
+    # Newer PySpark must be told a zone for timestamps, and older knows none but UTC.
+    zone: dict[str, Any] = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_schema).parameters else {}
+    return to_arrow_schema(schema, **zone)
 
 
 def to_tables(frame: DataFrame, table_bytes: int) -> RDD[pa.Table]:

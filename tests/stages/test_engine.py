@@ -76,12 +76,18 @@ def test_columns_and_measures(spark):
         ("double", 0.0, 0.5),
         ("decimal(5,2)", Decimal("9.50"), Decimal("10.00")),
         ("date", datetime.date(2024, 1, 2), datetime.date(2024, 1, 10)),
+        ("timestamp", datetime.datetime(2024, 1, 2, 3), datetime.datetime(2024, 1, 2, 3, 0, 0, 1)),
+        ("timestamp_ntz", datetime.datetime(2024, 1, 2, 3), datetime.datetime(2024, 1, 10)),
+        ("boolean", False, True),
+        ("binary", b"\x00", b"\xff"),
     ],
 )
-def test_typed_items_keep_their_type_and_order(spark, kind, low, high):
-    with freqpairs.mine(arrays(spark, [[high, low, None], [low, high], None], kind), item_col="items", top=5) as result:
-        assert result.pairs.dtypes[0] == ("item_a", kind)
-        assert [row[:3] for row in result.pairs.collect()] == [(low, high, 2)]
+def test_typed_items_keys_and_segments_keep_their_type_and_order(spark, kind, low, high):
+    rows = [(low, low, [high, low, None]), (high, low, [low]), (high, low, [high]), (low, high, None)]
+    frame = spark.createDataFrame(rows, f"key {kind}, part {kind}, items array<{kind}>")
+    with freqpairs.mine(frame, basket_col="key", item_col="items", segment_col="part", top=5) as result:
+        assert result.pairs.dtypes[:2] == [("part", kind), ("item_a", kind)]
+        assert [row[:4] for row in result.pairs.collect()] == [(low, low, high, 2)]
 
 
 @pytest.mark.parametrize(("top", "options"), [(1, {}), (37, {"bitmap": True}), (10**5, {"min_count": 3})])
