@@ -109,6 +109,11 @@ class HadoopPath:
     def codecs(self) -> Any:
         return getattr(self._jvm, "org.apache.hadoop.io.compress.CompressionCodecFactory")(self._fs.getConf())
 
+    def parquet_schema(self) -> str:
+        """In Parquet's own notation, which says more than Spark's."""
+        reader = getattr(self._jvm, "org.apache.parquet.hadoop.ParquetFileReader")
+        return str(reader.readFooter(self._fs.getConf(), self._path).getFileMetaData().getSchema().toString())
+
     def write(self, content: bytes) -> None:
         stream = self._fs.create(self._path, True)
         try:

@@ -16,6 +16,7 @@ from freqpairs.io.columns import Tables, Wanted, listed
 from freqpairs.io.files import FILE_FORMATS, TEXT_FORMATS, InputFile, format_of, list_files
 from freqpairs.io.layouts import Layout
 from freqpairs.io.text.reader import TextFiles
+from freqpairs.io.typed_files import file_frame
 from freqpairs.io.where import Condition, filter_text, prune_partitions
 from freqpairs.options import Options
 from freqpairs.options.base import spelled
@@ -140,7 +141,7 @@ class Reader:
     def _typed_frame(self) -> DataFrame:
         if self._frame is None:
             with _blamed_on_input(f"cannot read {self.name} as {self._format}"):
-                self._frame = typed.file_frame(self.spark, self.files, self._format, self._options)
+                self._frame = file_frame(self.spark, self.files, self._format, self._options)
         return self._frame
 
     def _only_array_column(self) -> str:

@@ -1,6 +1,5 @@
-"""Sources with typed columns that Spark reads: DataFrames, catalog tables, JSON, ORC and whatever `--format` names."""
+"""Sources with typed columns that Spark reads: DataFrames, catalog tables, files and whatever `--format` names."""
 
-import functools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,37 +8,35 @@ import pyarrow as pa
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
-from pyspark.sql.types import StringType, StructType
+from pyspark.sql.types import StructType
 
-from freqpairs.errors import UsageError, excerpt, redact
+from freqpairs.errors import UsageError
 from freqpairs.io.columns import Tables, Wanted, find_column, no_column
-from freqpairs.io.files import InputFile
-from freqpairs.io.spark_files import read_files, session_with
 from freqpairs.io.where import FILTERED, Condition
 from freqpairs.options import Options
 from freqpairs.stages.frames import arrow_schema, to_tables
 from freqpairs.stages.tuning import Tuning
 
-_BAD_ROW = "freqpairs_bad_row"
+BAD_ROW = "freqpairs_bad_row"
 _REASONS = None, "bad_rows", FILTERED
 # What a partition of a source of unknown size is taken to hold at most.
 _PARTITION_BYTES = 256 << 20
 
 
 def frame_tables(frame: DataFrame, wanted: Wanted, where: str | None, tuning: Tuning, source: str) -> Tables:
-    names = [name for name in frame.columns if name != _BAD_ROW]
+    names = [name for name in frame.columns if name != BAD_ROW]
     columns = [(name, *_resolve(frame, name, names, source)) for name in wanted.names]
     if wanted.others:
         taken = {own_name for _, own_name, _ in columns}
-        columns += [(name, name, _top_level(name)) for name in names if name not in taken]
+        columns += [(name, name, sql.col(quoted(name))) for name in names if name not in taken]
 
     # Rows are marked here and dropped in Python, which counts them.
     reason = sql.lit(0)
     if where:
         reason = sql.when(Condition(frame.sparkSession, where).on(frame), 0).otherwise(2)
-    if _BAD_ROW in frame.columns:
-        reason = sql.when(sql.col(_BAD_ROW).isNotNull(), 1).otherwise(reason)
-    marked = bool(where) or _BAD_ROW in frame.columns
+    if BAD_ROW in frame.columns:
+        reason = sql.when(sql.col(BAD_ROW).isNotNull(), 1).otherwise(reason)
+    marked = bool(where) or BAD_ROW in frame.columns
     selected = frame.select(
         *(column.alias(str(index)) for index, (_, _, column) in enumerate(columns)),
         *[reason.cast("byte").alias("reason")] * marked,
@@ -94,44 +91,10 @@ def other_source(spark: SparkSession, locations: Sequence[str], options: Options
     return frame
 
 
-def file_frame(spark: SparkSession, files: Sequence[InputFile], format: str, options: Options) -> DataFrame:
-    if format == "parquet":  # or else Spark refuses a whole file for one such column, as pandas writes them
-        spark = session_with(spark, {"spark.sql.legacy.parquet.nanosAsLong": "true"})
-    by_root: dict[str | None, list[InputFile]] = {}
-    for file in files:
-        by_root.setdefault(file.root if file.partitions else None, []).append(file)
-    frames = []
-    for root, group in by_root.items():
-        settings = {**({"basePath": root} if root else {}), **dict(options.read_option)}
-        frames.append(
-            _json(spark, group, settings, options) if format == "json" else read_files(spark, format, group, settings)
-        )
-    return functools.reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), frames)
-
-
-def _json(spark: SparkSession, files: Sequence[InputFile], settings: dict[str, str], options: Options) -> DataFrame:
-    if options.encoding != "utf-8":
-        raise UsageError(f"JSON must be UTF-8, so --encoding does not apply. Save {files[0].shown} as UTF-8")
-    settings = {"columnNameOfCorruptRecord": _BAD_ROW, "mode": "PERMISSIVE", "allowSingleQuotes": "false", **settings}
-    frame = read_files(spark, "json", files, settings)
-    if not frame.columns:
-        raise UsageError(f"the input has no baskets: {files[0].shown} holds no JSON objects")
-    if _BAD_ROW not in frame.columns or (options.skip_bad_rows and len(frame.columns) > 1):
-        return frame
-    # Spark refuses to read the column of bad rows alone.
-    schema = StructType().add(_BAD_ROW, StringType()).add("freqpairs_other", StringType())
-    rows = read_files(spark, "json", files, settings, schema).where(sql.col(_BAD_ROW).isNotNull())
-    text, _, name = rows.select(*schema.names, sql.input_file_name()).head(1)[0]
-    raise UsageError(
-        f"{redact(name)} has a line that is not a JSON object in UTF-8: {excerpt(text)}. Write one object a line "
-        "(JSON Lines), or leave such lines out with --skip-bad-rows"
-    )
-
-
 def _resolve(frame: DataFrame, name: str, names: list[str], source: str) -> tuple[str, Column]:
     index = find_column(name, names, source)
     if index is not None:
-        return names[index], _top_level(names[index])
+        return names[index], sql.col(quoted(names[index]))
     try:
         if "." in name:
             return name, frame[name]  # a field of a struct
@@ -140,5 +103,6 @@ def _resolve(frame: DataFrame, name: str, names: list[str], source: str) -> tupl
     raise no_column(name, names, source)
 
 
-def _top_level(name: str) -> Column:
-    return sql.col("`" + name.replace("`", "``") + "`")
+def quoted(name: str) -> str:
+    """A column's name in SQL, where a dot would otherwise reach into a struct."""
+    return "`" + name.replace("`", "``") + "`"

@@ -125,6 +125,27 @@ def test_json_with_structs_and_bad_lines(cli, save):
     cli("mine", path, "--item-col", "lines", "--top", 1, "--skip-bad-rows").refused("lines.sku")
 
 
+@pytest.mark.parametrize("joint", ["", ", "])
+def test_json_values_after_the_first_on_a_line_are_not_lost(cli, save, joint):
+    first, second = '{"lines":[{"sku":"tea"},{"sku":"jam"}],"note":"}{"}', '{"lines":[{"sku":"egg"}]}'
+    options = "--item-col", "lines.sku", "--min-count", 1
+    crowded = save("b.jsonl", f"{first}\n{first}{joint}{second}\n")
+    cli("mine", crowded, *options, "--skip-bad-rows").refused("b.jsonl", "more than one JSON value", "egg")
+    assert cli("mine", save("b.jsonl", f"{first}{joint}\n[{first},{second}]"), *options).pairs == {("jam", "tea"): 2}
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_nanosecond_timestamps_are_timestamps(cli, tmp_path, zone):
+    days = pa.array([0, 0, 40 * 86_400 * 10**9, 40 * 86_400 * 10**9], pa.timestamp("ns", zone))
+    seen = pa.array([1, 1, 2, 2], pa.timestamp("ns", zone))
+    pq.write_table(pa.table({"the day": days, "seen": seen, "item": [5, 6, 7, 8]}), tmp_path / "b.parquet")
+    mine = "mine", tmp_path / "b.parquet", "--item-col", "item", "--top", 9, "--basket-col"
+    assert cli(*mine, "the day", "--where", "`the day` > '1970-02-01' and seen < '1971-01-01'").pairs == {(7, 8): 1}
+    rows = cli(*mine, "the day", "--segment-col", "the day").rows
+    assert {row["the day"].strftime("%F %T") for row in rows} == {"1970-01-01 00:00:00", "1970-02-10 00:00:00"}
+    cli(*mine, "seen").refused("'seen'", "microseconds")
+
+
 def test_damaged_typed_files(cli, save):
     cli("mine", save("b.parquet", b"PAR1 cut"), *COLUMNS, "--top", 1).refused("b.parquet")
     cli("mine", save("b.orc", b"ORC cut"), *COLUMNS, "--top", 1).refused("b.orc")
