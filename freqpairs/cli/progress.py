@@ -4,6 +4,7 @@ import contextlib
 import logging
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -73,12 +74,12 @@ def progress_bar(sc: "SparkContext") -> Iterator[None]:
     done = threading.Event()
 
     def draw() -> None:
-        tracker = sc.statusTracker()
+        tracker, started = sc.statusTracker(), time.monotonic()
         while not done.wait(0.2):
             for stage in filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()[:1])):
                 filled = BAR_WIDTH * stage.numCompletedTasks // max(1, stage.numTasks)
                 bar = f"[{'#' * filled:.<{BAR_WIDTH}}] {stage.numCompletedTasks}/{stage.numTasks}"
-                sys.stderr.write(f"{_CLEAR_LINE}{stage.name[:30]} {bar}")
+                sys.stderr.write(f"{_CLEAR_LINE}{stage.name[:30]} {bar}, {time.monotonic() - started:.0f} s")
                 sys.stderr.flush()
 
     thread = threading.Thread(target=draw, daemon=True)
