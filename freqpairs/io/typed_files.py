@@ -67,7 +67,8 @@ def _json(spark: SparkSession, files: Sequence[InputFile], settings: dict[str, s
         text, _, name = rows.select(*schema.names, sql.input_file_name()).head(1)[0]
         raise UsageError(
             f"{redact(name)} has a line that is not a JSON object in UTF-8: {excerpt(text)}. Write one object a line "
-            "(JSON Lines), or leave such lines out with --skip-bad-rows"
+            "(JSON Lines), or leave such lines out with --skip-bad-rows. If the file is one array, give "
+            "--read-option multiLine=true"
         )
     if not {"multiline", "linesep"} & {key.lower() for key in settings}:
         _require_one_value_a_line(read_files(spark, "text", files, {"recursiveFileLookup": "true"}))

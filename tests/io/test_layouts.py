@@ -125,6 +125,12 @@ def test_json_with_structs_and_bad_lines(cli, save):
     cli("mine", path, "--item-col", "lines", "--top", 1, "--skip-bad-rows").refused("lines.sku")
 
 
+def test_a_json_array_over_many_lines(cli, save):
+    path = save("b.json", '[\n {"items": ["tea", "jam"]},\n {"items":\n  ["tea", "jam", "egg"]}\n]\n')
+    cli("mine", path, "--min-count", 1).refused("multiLine=true")
+    assert cli("mine", path, "--min-count", 1, "--read-option", "multiLine=true").pairs == PAIRS
+
+
 @pytest.mark.parametrize("joint", ["", ", "])
 def test_json_values_after_the_first_on_a_line_are_not_lost(cli, save, joint):
     first, second = '{"lines":[{"sku":"tea"},{"sku":"jam"}],"note":"}{"}', '{"lines":[{"sku":"egg"}]}'

@@ -70,6 +70,11 @@ def test_files_that_differ_in_columns_and_separator(cli, save):
     assert cli("mine", folder / "[1z].csv", folder / "1.csv", *COLUMNS, "--min-count", 1).pairs == PAIRS
 
 
+def test_any_white_space_separates_items(cli, save):
+    path = save("b.dat", "é b\né\xa0b\né\u3000b\n\u2003é \u202fb\n")
+    assert cli("mine", path, "--min-count", 1).pairs == {("b", "é"): 4}
+
+
 def test_text_is_text(cli, save):
     run = cli(
         "mine",

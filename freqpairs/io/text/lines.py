@@ -25,6 +25,8 @@ from freqpairs.stages.rows import Rows
 _NOT_BASKETS = re.compile(rb"^(?:@CONVERTED_FROM_|@ITEM=).*\n", re.MULTILINE)
 _AFTER_BASKET = b"\n\xff\n"
 _SEPARATOR_HINT = re.compile(rb'"?sep=."?\n')
+# White space outside ASCII, such as a web page's no-break spaces, and those between the words of a Japanese query.
+_WIDE_SPACE = re.compile("|".join(filter(str.isspace, map(chr, range(128, 0x3001)))).encode())
 
 
 def without_headers(chunk: bytes) -> bytes:
@@ -46,6 +48,8 @@ class LineParser:
         quoting = Quoting(self.separator, self.options.quoting)
         chunks = whole_lines(blocks, piece.file, self.options.encoding)
         chunks = map(without_headers, skip_lines(chunks, self.options.skip_lines, piece))
+        if self.separator == sniff.WHITE_SPACE:
+            chunks = (chunk if chunk.isascii() else _WIDE_SPACE.sub(b" ", chunk) for chunk in chunks)
         for chunk in quoting.records(self._checked(piece, chunks), bad):
             offsets, codes, items = self._parse_quoted(chunk) if quoting.applies_to(chunk) else self._split(chunk)
             rows = Rows(offsets, codes, items, left_out=bad.take())
