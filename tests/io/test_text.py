@@ -70,6 +70,13 @@ def test_files_that_differ_in_columns_and_separator(cli, save):
     assert cli("mine", folder / "[1z].csv", folder / "1.csv", *COLUMNS, "--min-count", 1).pairs == PAIRS
 
 
+def test_remote_files_of_one_size_are_told_apart(cli, save):
+    for shop, line in {"a b": "1 2\n", "c": "3 4\n", "d": "5 66\n"}.items():
+        folder = save(f"in/shop={shop}/b.dat", line).parents[1]
+    rows = cli("mine", f"viewfs://elsewhere{folder}", "--top", 1, "--segment-col", "shop").rows
+    assert sorted((row["shop"], row["item_a"]) for row in rows) == [("a b", "1"), ("c", "3"), ("d", "5")]
+
+
 def test_any_white_space_separates_items(cli, save):
     path = save("b.dat", "é b\né\xa0b\né\u3000b\n\u2003é \u202fb\n")
     assert cli("mine", path, "--min-count", 1).pairs == {("b", "é"): 4}

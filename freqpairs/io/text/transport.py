@@ -6,9 +6,10 @@ Workers open local files themselves. For any other filesystem, Spark reads the l
 import itertools
 import mmap
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
 import numpy as np
@@ -17,7 +18,7 @@ import pyarrow.compute as pc
 from pyspark import RDD
 from pyspark.sql import SparkSession
 
-from freqpairs.errors import UsageError
+from freqpairs.errors import RunError, UsageError
 from freqpairs.io.files import COMPRESSIONS, InputFile, share_out
 from freqpairs.io.hadoop import HadoopPath
 from freqpairs.io.spark_files import read_files, session_with
@@ -105,16 +106,20 @@ class Transport:
         session = session_with(self.spark, {f"spark.sql.files.{key}": value for key, value in settings.items()})
         whole = not self.ascii_line_ends
         lines = read_files(session, "text", self.files, {"wholetext": str(whole), "recursiveFileLookup": "true"})
-        place = (f"_metadata.file_{part}" for part in ("path", "block_start", "block_length"))
-        tables = to_tables(lines.selectExpr("cast(value as binary)", *place), self.tuning.block_bytes)
-        by_uri = {_comparable(file.uri): file for file in self.files}
+        # A path beside every line would be most of the bytes, so a file is told by its size, unless another shares it.
+        shared = {size for size, count in Counter(file.size for file in self.files).items() if count > 1}
+        by_key = {(file.size, _comparable(file.uri) if file.size in shared else ""): file for file in self.files}
+        path = f"if(_metadata.file_size IN ({', '.join(map(str, [-1, *shared]))}), _metadata.file_path, '')"
+        place = (f"_metadata.file_{part}" for part in ("size", "block_start", "block_length"))
+        tables = to_tables(lines.selectExpr("cast(value as binary)", path, *place), self.tuning.block_bytes)
 
         def read(partition: Iterable[pa.Table]) -> Iterator[T]:
             prepare_worker()
             runs = (run for table in partition for run in _join_lines(table, b"" if whole else b"\n"))
-            for (uri, start, length), group in itertools.groupby(runs, lambda run: run[0]):
-                piece = Piece(by_uri[_comparable(unquote(uri))], start, start + length)
-                yield from parse(piece, (data for _, data in group))
+            for (uri, size, start, length), group in itertools.groupby(runs, lambda run: run[0]):
+                if (file := by_key.get((size, _comparable(unquote(uri))))) is None:
+                    raise RunError("a file changed while it was being mined. Run again when it is complete")
+                yield from parse(Piece(file, start, start + length), (data for _, data in group))
 
         return tables.mapPartitions(read)
 
@@ -158,13 +163,12 @@ def _next_line(view: mmap.mmap, position: int) -> int:
     return found.end() if found else len(view)
 
 
-def _join_lines(table: pa.Table, line_end: bytes) -> Iterator[tuple[tuple[str, int, int], bytes]]:
-    """Yield (file, start, length) and the bytes, for each run of lines from one piece."""
+def _join_lines(table: pa.Table, line_end: bytes) -> Iterator[tuple[tuple[Any, ...], bytes]]:
+    """For each run of lines from one piece, yield the other columns, which say where it is, and the bytes."""
     lines, *place = (column.combine_chunks() for column in table.columns)
     if not len(lines):
         return
     changes = np.logical_or.reduce([np.asarray(pc.not_equal(column[1:], column[:-1])) for column in place])
     data, starts, ends = spans_of(pc.binary_join_element_wise(lines, b"", line_end))
     for first, stop in itertools.pairwise([0, *(np.flatnonzero(changes) + 1), len(lines)]):
-        uri, start, length = (column[first].as_py() for column in place)
-        yield (uri, start, length), data[starts[first] : ends[stop - 1]].tobytes()
+        yield tuple(column[first].as_py() for column in place), data[starts[first] : ends[stop - 1]].tobytes()
