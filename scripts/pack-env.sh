@@ -4,15 +4,7 @@
 # This finds the same Python as submit.sh, and pack_env.py does the rest. See docs/deployment.md.
 set -eu
 
-self=$0
-while [ -L "$self" ]; do # macOS has no readlink -f
-    target=$(readlink "$self")
-    case $target in
-        /*) self=$target ;;
-        *) self=$(dirname "$self")/$target ;;
-    esac
-done
-scripts=$(CDPATH='' cd -P "$(dirname "$self")" && pwd)
+scripts=$(CDPATH='' cd -P "$(dirname "$0")" && pwd)
 # shellcheck source=scripts/find-tools.sh
 . "$scripts/find-tools.sh"
 
