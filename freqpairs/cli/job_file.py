@@ -23,7 +23,8 @@ def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spe
     except ValueError as error:
         raise UsageError(f"the job file {shown} is not TOML in UTF-8: {printable(str(error))}") from None
     try:
-        variables = values.settings(content.pop("var", {})) | values.settings(assignments)
+        given = values.settings(assignments)
+        variables = values.settings(content.pop("var", {})) | given
     except ValueError:
         raise UsageError("--var must be NAME=VALUE") from None
 
@@ -32,6 +33,7 @@ def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spe
             raise UsageError(f"{shown} uses {match[0]}. Give it with --var {match[1]}=VALUE")
         if not _SAFE_VALUE.fullmatch(variables[match[1]]):
             raise UsageError(f"--var {match[1]} must hold no quotes, backslashes or control characters")
+        given.pop(match[1], None)
         return variables[match[1]]
 
     def filled(value: Any) -> Any:
@@ -39,9 +41,11 @@ def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spe
             return list(map(filled, value))
         if isinstance(value, dict):
             return {key: filled(each) for key, each in value.items()}
-        return re.sub(r"\$\{(\w+)\}", variable, value) if isinstance(value, str) else value
+        return re.sub(r"\$\{([^{}]*)\}", variable, value) if isinstance(value, str) else value
 
     options = {key.replace("-", "_"): filled(value) for key, value in content.items()}
+    if given:  # misspelt, it would leave the default in force
+        raise UsageError(f"{shown} does not use the --var {excerpt(min(given))}. Check its spelling")
     for key in content:
         if key.replace("-", "_") not in (*specs, "input"):
             hint = str(unknown_option(key, {**specs, "input": specs["table"]})).replace("mean --", "mean ")

@@ -91,6 +91,8 @@ def test_the_command_line_wins(save):
         ("min_count = ", [], "not TOML"),
         ('input = "b"\nmin_count = true', [], "whole number"),
         (JOB, [], "--var day="),
+        ('input = "${my-day}"', [], "--var my-day="),
+        (JOB, ["--var", "day=1", "--var", "kidn=return"], "does not use the --var 'kidn'"),
         (JOB, ["--var", "day=' OR true --"], "no quotes"),
     ],
 )
