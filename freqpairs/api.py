@@ -9,7 +9,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from freqpairs.boundary import library_errors
+from freqpairs.boundary import library_errors, require_frame
 from freqpairs.commands import execute
 from freqpairs.errors import UsageError
 from freqpairs.io.source import Reader, Source
@@ -63,11 +63,7 @@ def profile(data: DataFrame | Source, **options: Any) -> ProfileResult:
 def _execute(command: str, data: DataFrame | Source, given: dict[str, Any]) -> Found:
     with library_errors():
         if not isinstance(data, Source):
-            if not hasattr(data, "sparkSession"):
-                raise UsageError(
-                    f"{command} takes a Spark DataFrame or what freqpairs.read returns, but got {type(data).__name__}"
-                )
-            require_classic_spark(data.sparkSession)
+            require_frame(data, f"{command} takes a Spark DataFrame or what freqpairs.read returns")
         options = Options.parse((data.options if isinstance(data, Source) else {}) | given, command)
         if not isinstance(data, Source) and (options.table or options.format or options.read_option):
             raise UsageError("--table, --format and --read-option belong to freqpairs.read, not to a DataFrame")

@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame
 from freqpairs import summary as summaries
 from freqpairs.analysis.carts import suggest
 from freqpairs.analysis.profile import Shape
-from freqpairs.boundary import library_errors
+from freqpairs.boundary import library_errors, require_frame
 from freqpairs.errors import UsageError
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.publish import Destination
@@ -87,7 +87,7 @@ class Result:
     def head(self, count: int = 20) -> pa.Table:
         """The first rows in sorted order, on the driver."""
         with library_errors(), self._found.run.stage("sort", quiet=True):
-            return self._found.rows.head(count)
+            return self._found.rows.head(max(0, count))
 
     def write(self, path: str | os.PathLike[str], **options: Any) -> Summary:
         """Publish a folder, whole or not at all. Takes `output_format`, `single_file`, `csv_verbatim`, `overwrite`."""
@@ -146,6 +146,7 @@ class RecommendResult(Result):
         `carts` has an item a row, or an array of items. If the result has segments, it has that column too.
         """
         with library_errors():
+            require_frame(carts, "suggest takes a Spark DataFrame")
             found, layout = self._found, Options.parse({"basket_col": basket_col, "item_col": item_col})
             if not layout.basket_col or not isinstance(per_cart, int) or per_cart < 1:
                 raise UsageError("suggest needs a basket_col, and a per_cart of at least 1")

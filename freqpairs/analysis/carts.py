@@ -9,7 +9,7 @@ from pyspark.sql.types import ArrayType, StringType
 
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.cleaning import Cleaning
-from freqpairs.io.columns import require_column
+from freqpairs.io.columns import quoted, require_column
 
 _OWN_COLUMNS = "rank", "item", "item_label", "score", "partner"
 
@@ -26,7 +26,7 @@ def suggest(
     """A candidate's score is the sum of its scores in the lists of the cart's items."""
 
     def column(name: str) -> Column:
-        return carts[require_column(name, carts.columns, "the carts")]
+        return carts[quoted(carts.columns[require_column(name, carts.columns, "the carts")])]
 
     names = list(dict.fromkeys([*keys, *([segment] if segment else [])]))
     for name in names:
@@ -46,7 +46,7 @@ def suggest(
 
     matches = held["held"] == lists["item"]
     if segment:
-        matches &= held[cart[names.index(segment)]].eqNullSafe(lists[lists.columns.index(segment)])
+        matches &= held[cart[names.index(segment)]].eqNullSafe(lists[quoted(segment)])
     label = ["partner_label"] if "partner_label" in lists.columns else []
     entries = held.join(lists, matches).select(*cart, "partner", *label, "score")
     # What the cart holds joins its candidates, marked, and so rules itself out.

@@ -14,6 +14,8 @@ from freqpairs.stages.top import top_rounds
 
 # A hint is not worth counting out every pair of a flat distribution.
 HINT_ROUNDS = 3
+# How programs write a missing value. In a text file these are ordinary keys and items.
+_NULL_WORDS = "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"
 
 
 def input_notices(found: ItemCounts, query: Query, layout: str) -> Iterator[str]:
@@ -32,6 +34,14 @@ def input_notices(found: ItemCounts, query: Query, layout: str) -> Iterator[str]
             "lists": "--item-separator is likely wrong",
         }.get(layout, "Check that the columns are items")
         yield f"every basket has one item, so there are no pairs. {cause}"
+    for length, name in census.largest[:1] if layout == "rows" else ():
+        for word in set(name.split(", ")).intersection(_NULL_WORDS):
+            yield (
+                f"the largest basket, of {length:,} items, has the key {excerpt(word)}. If that marks rows without a "
+                "key, leave them out with --where"
+            )
+    for word in set(found.frequent.items[:1].to_pylist()).intersection(_NULL_WORDS):
+        yield f"the commonest item is {excerpt(word)}. If that marks empty cells, leave it out with --exclude-item"
     if skipped := census.left_out["bad_rows"]:
         yield f"left out {skipped:,} broken row{'s' * (skipped != 1)} (--skip-bad-rows)"
     if layout == "rows" and (incomplete := census.left_out["no_basket_key"] + census.left_out["empty_items"]):

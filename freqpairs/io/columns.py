@@ -64,6 +64,20 @@ def no_column(name: str, columns: Sequence[str], source: str, remedy: str = "") 
     return UsageError(f"{source} has no column {excerpt(name)}. Its columns are {listed(columns)}.{hint}")
 
 
+def require_simple(name: str, kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_nested(kind) or pa.types.is_null(kind) or pa.types.is_duration(kind):
+        raise UsageError(
+            f"the column {excerpt(name)} holds values of type {kind}, but must hold plain ones, such as text or "
+            "numbers. For a field of a struct, write its path, such as lines.sku"
+        )
+    return kind
+
+
+def quoted(name: str) -> str:
+    """A name in SQL, where a dot would otherwise reach into a struct."""
+    return "`" + name.replace("`", "``") + "`"
+
+
 def listed(columns: Sequence[str], most: int = 20) -> str:
     more = f" and {len(columns) - most:,} more" if len(columns) > most else ""
     return ", ".join(excerpt(column.strip(), 40) for column in columns[:most]) + more

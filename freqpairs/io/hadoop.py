@@ -46,7 +46,8 @@ class HadoopPath:
         return printable(redact(self.local or self.uri))
 
     def __truediv__(self, name: str) -> "HadoopPath":
-        return self._wrap(self._path.suffix(f"/{name}"))
+        # Parsed whole: Hadoop's ways of joining take a name with a colon for a scheme.
+        return self._wrap(getattr(self._jvm, "org.apache.hadoop.fs.Path")(f"{self.uri}/{name}"))
 
     @property
     def name(self) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from freqpairs.errors import UsageError
 from freqpairs.io.cleaning import Cleaning
-from freqpairs.io.columns import Wanted, find_column, listed, require_column
+from freqpairs.io.columns import Wanted, find_column, listed, require_column, require_simple
 from freqpairs.io.layouts import flat
 from freqpairs.io.source import Reader, Source
 from freqpairs.kernels.encoding import encode
@@ -19,6 +20,9 @@ from freqpairs.options import Options
 from freqpairs.stages.runtime import Run
 from freqpairs.stages.tally import Tally
 from freqpairs.stages.tuning import Tuning
+
+# If the input is its own table of labels, these hold for both.
+_READING = "format", "read_option", "separator", "encoding", "quoting", "no_header", "skip_lines"
 
 
 @contextlib.contextmanager
@@ -35,8 +39,9 @@ class Labels:
         """Find the table and its columns, so that a fault in either shows before any counting."""
         data = Source(reader.spark, (options.labels,), {}) if isinstance(options.labels, str) else options.labels
         is_input = isinstance(data, Source) and options.labels in reader.locations()
-        encoding = options.label_encoding or (options.encoding if is_input else "utf-8")
-        table = Reader(data, Options(encoding=encoding, skip_bad_rows=options.skip_bad_rows), tuning)
+        reading = Options(**{name: getattr(options, name) for name in _READING if is_input})
+        reading = replace(reading, encoding=options.label_encoding or reading.encoding)
+        table = Reader(data, replace(reading, skip_bad_rows=options.skip_bad_rows), tuning)
         table.may_cut = False
         columns = [name for name in table.column_names() if name.strip()]
         ids = find_column(options.item_col or "", columns, table.name) or 0
@@ -49,8 +54,10 @@ class Labels:
         )
         if ids == names:
             ids = 0 if names else 1
-        self._header = (columns[ids], columns[names]) if table.is_text else None
+        self._header = (columns[ids], columns[names]) if table.is_text and not reading.no_header else None
         self._tables = table.tables(Wanted((columns[ids], columns[names])))
+        for column in self._tables.schema:
+            require_simple(column.name, column.type)
         self._ignore_case = options.ignore_case
 
     @_own_options()
@@ -59,7 +66,10 @@ class Labels:
         ignore_case = self._ignore_case
 
         def as_text(column: pa.Array, *, fold: bool) -> pa.Array:
-            return Cleaning(is_text=True).values(column.cast(pa.string()), fold=fold)
+            try:
+                return Cleaning(is_text=True).values(column.cast(pa.string()), fold=fold)
+            except pa.ArrowInvalid:
+                raise UsageError("--labels matches ids as text, and these are not. Convert them with hex()") from None
 
         item_ids = as_text(items, fold=ignore_case)
         wanted = run.broadcast(item_ids)

@@ -1,10 +1,7 @@
 """Turn tables into rows of items, whichever way they hold them: an item a row, a list in a cell, or one-hot."""
 
-import ast
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +10,8 @@ import pyarrow.compute as pc
 
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.cleaning import Cleaning, as_mask, clean_text
-from freqpairs.io.columns import Wanted
+from freqpairs.io.columns import Wanted, require_simple
+from freqpairs.io.list_cells import split_cells
 from freqpairs.kernels.encoding import encode
 from freqpairs.kernels.jit import Array, offsets_of
 from freqpairs.options import Options
@@ -24,11 +22,6 @@ _PRESENT = r"^(1([.,]0*)?|true|t|yes|y|x|wahr|vrai|verdadero)$"
 _ABSENT = r"^(0([.,]0*)?|false|f|no|n|falsch|faux|falso|na|nan|null|\?|-|)$"
 # What pandas, R and Spark call a column of row numbers.
 _INDEX_COLUMN = re.compile(r"|Unnamed: \d+|__index_level_\d+__|_c0")
-# Lists as programs print them into a cell: `[a, b]` and `{a,b}`, or with quotes, `['a', 'b']` and `('a', 'b')`.
-_BARE_LIST = r"""^\s*[\[{]([^\[\]{}'"]*)[\]}]\s*$"""
-_QUOTED = r'"(?:[^"\\]|\\.)*"|' + r"'(?:[^'\\]|\\.)*'"
-_QUOTED_LIST = rf"""^\s*([\[{{]({_QUOTED}|[^\[\]{{}}])*[\]}}]|\(\s*({_QUOTED})({_QUOTED}|[^()])*\))\s*$"""
-_ELEMENT = re.compile(rf"({_QUOTED})|([^,\s][^,]*)")
 
 
 @dataclass(frozen=True)
@@ -53,7 +46,7 @@ class Layout:
         """Check the columns' types, before any data is read."""
         for name in (*self.keys, self.segment):
             if name is not None:
-                _require_simple(name, schema.field(name).type)
+                require_simple(name, schema.field(name).type)
         if self.item is None:
             return pa.string()
         kind = schema.field(self.item).type
@@ -64,7 +57,7 @@ class Layout:
                 f"the column {excerpt(self.item)} is not an array. If each row holds one item, name the column that "
                 "says which basket it is in with --basket-col. If it holds a list as text, give --item-separator"
             )
-        return _require_simple(self.item, kind.value_type if pa.types.is_list(kind) else kind)
+        return require_simple(self.item, kind.value_type if pa.types.is_list(kind) else kind)
 
     def rows(self, table: pa.Table, left_out: Counter[str], cleaning: Cleaning) -> Rows:
         offsets, codes, items = self._one_hot(table, cleaning) if self.item is None else self._items(table[self.item])
@@ -81,7 +74,7 @@ class Layout:
 
     def _items(self, cells: pa.ChunkedArray) -> tuple[Array, Array, pa.Array]:
         if self.item_separator:
-            cells = pa.chunked_array([_split(flat(cells), self.item_separator)])
+            cells = pa.chunked_array([split_cells(flat(cells), self.item_separator)])
         if not pa.types.is_list(cells.type):
             return np.arange(len(cells) + 1, dtype=np.int32), *encoded(cells)
         lengths = np.asarray(pc.list_value_length(cells).fill_null(0))
@@ -102,7 +95,7 @@ class Layout:
     def _is_present(self, name: str, cells: pa.ChunkedArray, *, lenient: bool) -> Array:
         if lenient and pa.types.is_nested(cells.type):
             return np.zeros(len(cells), bool)
-        _require_simple(name, cells.type)
+        require_simple(name, cells.type)
         codes, values = encoded(cells)
         words = clean_text(values.cast(pa.string()), fold=True).fill_null("")
         present = as_mask(pc.match_substring_regex(words, _PRESENT))
@@ -129,34 +122,3 @@ def encoded(column: pa.ChunkedArray) -> tuple[Array, pa.Array]:
     values = flat(column)
     codes, firsts = encode(values)
     return codes, values.take(firsts)
-
-
-def _split(cells: pa.Array, separator: str) -> pa.Array:
-    if not pc.any(pc.match_substring_regex(cells, r"^\s*[\[{(]")).as_py():
-        return pc.split_pattern(cells, separator)
-    cells = pc.replace_substring_regex(cells, _BARE_LIST, r"\1")
-    is_list = pc.match_substring_regex(cells, _QUOTED_LIST).fill_null(False)
-    joined = pa.array(["\0".join(_elements(cell)) for cell in cells.filter(is_list).to_pylist()], pa.string())
-    return pc.split_pattern(pc.replace_with_mask(pc.replace_substring(cells, separator, "\0"), is_list, joined), "\0")
-
-
-def _elements(cell: str) -> Iterator[str]:
-    for quoted, bare in _ELEMENT.findall(cell.strip()[1:-1]):
-        if bare:
-            yield "" if bare.strip() in ("nan", "None", "null", "NULL") else bare
-        elif "\\" not in quoted:
-            yield quoted[1:-1]
-        else:
-            try:
-                yield json.loads(quoted) if quoted[0] == '"' else ast.literal_eval(quoted)
-            except (ValueError, SyntaxError):
-                raise UsageError(f"the list {excerpt(cell)} is neither JSON nor Python. Write it as one") from None
-
-
-def _require_simple(name: str, kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_nested(kind) or pa.types.is_null(kind):
-        raise UsageError(
-            f"the column {excerpt(name)} holds values of type {kind}, but must hold plain ones, such as text or "
-            "numbers. For a field of a struct, write its path, such as lines.sku"
-        )
-    return kind

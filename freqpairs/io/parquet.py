@@ -50,7 +50,7 @@ def scanned_files(frame: DataFrame) -> list[InputFile]:
 
 
 def read_directly(spark: SparkSession, files: Sequence[InputFile], wanted: Wanted, tuning: Tuning) -> Tables | None:
-    """None unless every file has the columns, in one type that Arrow and Spark read alike."""
+    """None unless every file has the columns, in plain types that differ at most in width."""
     if wanted.others or not all(file.local for file in files):
         return None
     groups: list[tuple[_RowGroup, int]] = []
@@ -71,10 +71,10 @@ def read_directly(spark: SparkSession, files: Sequence[InputFile], wanted: Wante
                 rows = parquet.metadata.row_group(number).num_rows
                 groups.append((_RowGroup(file, number, columns), rows))
                 values += _value_count(parquet.metadata.row_group(number), columns[0])
-    if len(schemas) != 1 or not groups:
+    if not groups or len({tuple(map(_widened, schema.types)) for schema in schemas}) > 1:
         return None
-    [schema] = schemas
-    nbytes = values * _ROW_BYTES[pa.string() in schema.types[1:]]
+    schema = pa.unify_schemas(list(schemas), promote_options="permissive")
+    nbytes = values * _ROW_BYTES[not {pa.string(), pa.binary()}.isdisjoint(schema.types[1:])]
     shares = share_out(
         groups, tuning.partitions or whole_waves(nbytes / tuning.task_bytes / 2, task_slots(spark.sparkContext))
     )
@@ -114,7 +114,13 @@ def _plain_type(own_type: pa.DataType, *, nested: bool = False) -> pa.DataType |
         return element and pa.list_(element)
     if pa.types.is_string(own_type) or pa.types.is_large_string(own_type):
         return pa.string()
+    if own_type in (pa.uuid(), pa.binary(16)):  # Spark cannot read UUIDs
+        return pa.binary()
     return own_type if pa.types.is_signed_integer(own_type) or pa.types.is_date32(own_type) else None
+
+
+def _widened(own_type: pa.DataType) -> pa.DataType:
+    return pa.int64() if pa.types.is_integer(own_type) else own_type
 
 
 def _as(array: pa.Array, own_type: pa.DataType) -> pa.Array:

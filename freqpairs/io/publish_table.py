@@ -1,11 +1,13 @@
 """Put a result in a catalog table. Spark's own overwrite drops the old table first, so tables are swapped by name."""
 
+import re
 import uuid
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from freqpairs.errors import UsageError, excerpt
+from freqpairs.io.columns import quoted
 from freqpairs.io.trees import elements
 from freqpairs.summary import Summary
 
@@ -17,7 +19,9 @@ class TableDestination:
         """Check that a result can go there, and restore the earlier one if a run was killed in replacing it."""
         self._spark, self._shown, self._overwrite = spark, excerpt(name), overwrite
         self._parts = self._parse(name)
-        if input_table and self._parse(input_table) == self._parts:
+        if not re.fullmatch(r"\w+", self._parts[-1], re.ASCII):  # or else Hive would refuse it once it is written
+            raise UsageError(f"the name of the output table {self._shown} may hold only letters, digits and '_'")
+        if input_table and self._full_name(input_table) == self._full_name(name):
             raise UsageError(f"the output table {self._shown} is the input. Name another")
         if len(self._parts) > 1 and not spark.catalog.databaseExists(_quoted(self._parts[:-1])):
             raise UsageError(f"the database of the output table {self._shown} does not exist. Create it first")
@@ -63,6 +67,10 @@ class TableDestination:
         parts = self._spark._jsparkSession.sessionState().sqlParser().parseMultipartIdentifier(name)
         return [part.lower() for part in elements(parts)]
 
+    def _full_name(self, name: str) -> list[str]:
+        parts, catalog = self._parse(name), self._spark.catalog
+        return [catalog.currentCatalog().lower(), catalog.currentDatabase().lower()][: max(0, 3 - len(parts))] + parts
+
     def _sibling(self, role: str) -> str:
         return _quoted([*self._parts[:-1], f"{self._parts[-1]}__freqpairs_{role}"])
 
@@ -74,4 +82,4 @@ class TableDestination:
 
 
 def _quoted(parts: list[str]) -> str:
-    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+    return ".".join(map(quoted, parts))

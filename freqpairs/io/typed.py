@@ -11,7 +11,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import StructType
 
 from freqpairs.errors import UsageError
-from freqpairs.io.columns import Tables, Wanted, find_column, no_column
+from freqpairs.io.columns import Tables, Wanted, find_column, no_column, quoted
 from freqpairs.io.where import FILTERED, Condition
 from freqpairs.options import Options
 from freqpairs.stages.frames import arrow_schema, to_tables
@@ -101,8 +101,3 @@ def _resolve(frame: DataFrame, name: str, names: list[str], source: str) -> tupl
     except AnalysisException:
         pass
     raise no_column(name, names, source)
-
-
-def quoted(name: str) -> str:
-    """A column's name in SQL, where a dot would otherwise reach into a struct."""
-    return "`" + name.replace("`", "``") + "`"

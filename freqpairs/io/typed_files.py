@@ -9,11 +9,11 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import LongType, StringType, StructType
 
 from freqpairs.errors import UsageError, excerpt, redact
-from freqpairs.io.columns import loosely
+from freqpairs.io.columns import loosely, quoted
 from freqpairs.io.files import InputFile
 from freqpairs.io.hadoop import HadoopPath
 from freqpairs.io.spark_files import read_files, session_with
-from freqpairs.io.typed import BAD_ROW, quoted
+from freqpairs.io.typed import BAD_ROW
 from freqpairs.options import Options
 
 _NANOSECOND_COLUMN = re.compile(r"^  \w+ int64 (.*) \(TIMESTAMP\(NANOS,(true|false)\)\)", re.MULTILINE)
@@ -72,7 +72,10 @@ def _json(spark: SparkSession, files: Sequence[InputFile], settings: dict[str, s
         )
     if not {"multiline", "linesep"} & {key.lower() for key in settings}:
         _require_one_value_a_line(read_files(spark, "text", files, {"recursiveFileLookup": "true"}))
-    return frame
+    # Spark sorts the columns by name, but --labels goes by their order in the file.
+    path = HadoopPath.of(spark, files[0].uri)
+    head = path.read(1 << 16, path.codecs()).decode(errors="ignore")
+    return frame.select(*map(quoted, sorted(frame.columns, key=lambda name: len(head.partition(f'"{name}"')[0]))))
 
 
 def _require_one_value_a_line(lines: DataFrame) -> None:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from pyspark.sql import functions as sql
 
 from freqpairs.errors import RunError
+from freqpairs.io.columns import quoted
 from freqpairs.io.hadoop import HadoopPath
 from freqpairs.io.publish import DRAFT_MARK
 from freqpairs.options import WriteOptions
@@ -21,12 +22,11 @@ from freqpairs.stages.result_rows import ResultRows
 _FORMULA = r"^(\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|['\t\r])"
 _PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
-_SPARK_OPTIONS = {
-    "parquet": {},
-    # RFC 4180. By default Spark trims, and escapes with backslashes.
-    "csv": {"header": "true", "escape": '"', "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"},
-    "json": {"ignoreNullFields": "false"},
-}
+# By default Spark writes times to the millisecond, which could make two items one.
+_TIMES = {"timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX", "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS"}
+# By default Spark trims, and escapes with backslashes.
+_RFC_4180 = {"header": "true", "escape": '"', "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"}
+_SPARK_OPTIONS = {"parquet": {}, "csv": _RFC_4180 | _TIMES, "json": {"ignoreNullFields": "false"} | _TIMES}
 
 
 def write_rows(rows: ResultRows, folder: HadoopPath, options: WriteOptions) -> dict[str, Any]:
@@ -46,9 +46,8 @@ def write_rows(rows: ResultRows, folder: HadoopPath, options: WriteOptions) -> d
     else:
         frame = rows.frame()
         if options.single_file:
-            columns = dict(zip(frame.columns, map(frame.__getitem__, range(len(frame.columns))), strict=True))
             keys = [
-                sql.desc(columns[name]) if way == "descending" else sql.asc_nulls_last(columns[name])
+                sql.desc(quoted(name)) if way == "descending" else sql.asc_nulls_last(quoted(name))
                 for name, way in rows.order
             ]
             frame = frame.repartition(1).sortWithinPartitions(*keys)

@@ -18,7 +18,7 @@ from pyspark.sql import SparkSession
 from pyspark.traceback_utils import SCCallSiteSync
 
 from freqpairs import errors
-from freqpairs.errors import FreqpairsError, RunError, UsageError, printable, redact
+from freqpairs.errors import FreqpairsError, RunError, UsageError, excerpt, printable, redact
 
 T = TypeVar("T")
 log = logging.getLogger("freqpairs")
@@ -32,10 +32,11 @@ _OUT_OF_MEMORY = re.compile(r"OutOfMemoryError|MemoryError|OOMKilled|exceeding \
 _UNREADABLE = re.compile(
     r"(?:error while reading file|Could not read footer for file:)(?: FileStatus\{path=| )([^\s;]+)"
 )
+_UNLIKE_FILES = re.compile(r'CANNOT_MERGE_SCHEMAS.*?"STRUCT<(.*?)>".*?"STRUCT<(.*?)>"', re.DOTALL)
 # Spark's names for faults in a query or its data.
 _REFUSED = re.compile(
     r"\[(?:TABLE_OR_VIEW_NOT_FOUND|SCHEMA_NOT_FOUND|DATA_SOURCE_NOT_FOUND|PATH_NOT_FOUND|UNABLE_TO_INFER_SCHEMA|"
-    r"CANNOT_MERGE_\w+|COLUMN_ALREADY_EXISTS|PARSE_SYNTAX_ERROR|INVALID_IDENTIFIER|UNSUPPORTED_DATA_TYPE\w*|"
+    r"LOCATION_ALREADY_EXISTS|COLUMN_ALREADY_EXISTS|PARSE_SYNTAX_ERROR|INVALID_IDENTIFIER|UNSUPPORTED_DATA_TYPE\w*|"
     r"CAST_INVALID_INPUT|DIVIDE_BY_ZERO|CANNOT_PARSE_TIMESTAMP)[\w.]*\].*|Failed to find data source.*"
 )
 _CAUSE = re.compile(r"^(?:Caused by: |: )?[\w.$]*(?:Error|Exception)\b.*", re.MULTILINE)
@@ -132,6 +133,10 @@ def _explain(failure: str) -> FreqpairsError:
     if unreadable := _UNREADABLE.search(failure):
         file = printable(redact(unreadable[1].rstrip(".")))
         return UsageError(f"cannot read {file}: {cause}. If it was cut short or damaged, copy or write it again")
+    if unlike := _UNLIKE_FILES.search(failure):
+        one, other = (set(columns.split(", ")) for columns in unlike.groups())
+        ones, others = (excerpt(", ".join(sorted(columns))) for columns in (one - other, other - one))
+        return UsageError(f"some input files have {ones}, and others {others}. Save each column with one type")
     if refused := _REFUSED.search(failure):
         return UsageError(printable(redact(refused[0].partition(" SQLSTATE: ")[0]))[:600])
     return RunError(f"Spark failed: {cause}")

@@ -157,12 +157,31 @@ def test_recommend_in_many_typed_segments(spark):
         assert as_lists(row for row in rows if row["shop"] == shop) == naive_lists(BASKETS[shop::30], 2, 2, "lift")
 
 
-@pytest.mark.parametrize("labels", ["Products\nid;name\n1;Tea\n2;Jam?\n2;Jam\n2;Jam\n9;Other\n", "1,Tea\n2,Jam\n"])
-def test_labels(cli, save, labels):
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("names.csv", "Products\nid;name\n1;Tea\n2;Jam?\n2;Jam\n2;Jam\n9;Other\n"),
+        ("names.csv", "1,Tea\n2,Jam\n"),
+        ("names.json", '{"sku":1,"name":"Tea","brand":"x"}\n{"sku":2,"name":"Jam"}\n'),
+    ],
+)
+def test_labels(cli, save, name, labels):
     path = save("b.json", '{"items": [1, 2, 3]}')
-    rows = cli("mine", path, "--min-count", 1, "--labels", save("names.csv", labels)).rows
+    rows = cli("mine", path, "--min-count", 1, "--labels", save(name, labels)).rows
     named = sorted((row["item_a"], row["item_a_label"], row["item_b"], row["item_b_label"]) for row in rows)
     assert named == [(1, "Tea", 2, "Jam"), (1, "Tea", 3, None), (2, "Jam", 3, None)]
+
+
+def test_the_input_as_its_own_labels(cli, save):
+    path = save("b.txt", '1^2^"7\\" pan"\n1^20^tea\n')
+    text = "--no-header", "--separator", "^", "--quoting", "backslash", "--basket-col", 1, "--item-col", 2
+    [row] = cli("mine", path, *text, "--top", 1, "--labels", path).rows
+    assert (row["item_a_label"], row["item_b_label"]) == ('7" pan', "tea")
+
+
+def test_labels_must_be_plain_values(cli, save):
+    labels = save("names.json", '{"id":1,"name":{"en":"Tea"}}')
+    cli("mine", save("b.dat", "1 2\n"), "--top", 1, "--labels", labels).refused("'name'", "plain")
 
 
 def test_labels_have_their_own_encoding(cli, save):
@@ -185,6 +204,19 @@ def test_suggestions_leave_out_what_the_cart_has(spark, save):
             ignore_row_order=True,
             ignore_nullable=True,
         )
+
+
+def test_suggestions_in_segments_with_dotted_names(spark):
+    carts = spark.createDataFrame([(1, "x", ["a", "b"]), (2, "x", ["a"])], "`c.d` int, `s.t` string, i array<string>")
+    with freqpairs.recommend(carts, item_col="i", segment_col="s.t", min_count=1, rank_by="lift") as result:
+        assert [row[:4] for row in result.suggest(carts, basket_col="c.d", item_col="i").collect()] == [
+            (2, "x", 1, "b")
+        ]
+        assert len(result.head(-1)) == 0
+        with pytest.raises(freqpairs.UsageError, match="takes a Spark DataFrame"):
+            result.suggest([], basket_col="c.d", item_col="i")
+    with pytest.raises(freqpairs.UsageError, match="foreachBatch"):
+        freqpairs.mine(spark.readStream.format("rate").load(), top=1)
 
 
 def test_profile(cli, spark, path):

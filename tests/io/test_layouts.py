@@ -56,6 +56,33 @@ def test_lists_as_programs_print_them(cli, save):
     assert run.pairs == {("jam", "tea"): len(cells), ("[new] tea", "jam [x]"): 1, ("Ben's", "a, b"): 1}
 
 
+@pytest.mark.parametrize(
+    ("cells", "pairs"),
+    [
+        (["{a,b,NULL}", "[a, null, b]", "(a, b, nan)", "", "a,NULL"], {("a", "b"): 3, ("NULL", "a"): 1}),
+        (["frozenset({'b', 'a'})", 'c("a", "b")', "(a,)"], {("a", "b"): 2}),
+        (["['wait ... what', 'a']", "c(x), d(y)"], {("a", "wait ... what"): 1, ("c(x)", "d(y)"): 1}),
+        (["[mug [red], a]", "['Nduja, Ben's]"], {("a", "mug [red]"): 1, ("'Nduja", "Ben's"): 1}),
+    ],
+)
+def test_nulls_and_punctuation_in_printed_lists(cli, save, cells, pairs):
+    path = save("b.tsv", "items\n" + "\n".join(cells))
+    assert cli("mine", path, "--item-col", "items", "--item-separator", ",", "--min-count", 1).pairs == pairs
+
+
+@pytest.mark.parametrize("cell", ["<ArrowStringArray>\n['a', 'b']\nLength: 2, dtype: str", "[  0 1 2 ... 997 998 999]"])
+def test_an_abridged_array_is_refused(cli, save, cell):
+    path = save("b.csv", f'id,items\n1,"{cell}"\n')
+    cli("mine", path, "--item-col", "items", "--item-separator", " ", "--top", 1).refused("leave items out")
+
+
+def test_a_printed_list_on_each_line(cli, save):
+    path = save("b.txt", '["tea", "jam"]\n["jam", "tea", "egg"]\n')
+    remedy = "--no-header --separator tab --item-col 1 --item-separator ,"
+    cli("mine", path, "--top", 9).refused("b.txt", remedy)
+    assert cli("mine", path, "--top", 9, *remedy.split()).pairs == PAIRS
+
+
 def test_a_condition_on_a_one_hot_column_keeps_its_item(cli, save):
     assert cli("mine", save("b.csv", ONE_HOT["plain"][0]), "--one-hot", "--top", 9, "--where", "tea = 1").pairs == PAIRS
 
@@ -68,6 +95,21 @@ def test_parquet_files_that_differ(cli, tmp_path):
     pq.write_table(pa.table({"order": [2], "sku": [5]}), tmp_path / "in/2.parquet")
     cli("mine", tmp_path / "in", *COLUMNS, "--top", 1).refused("2.parquet", "'sku'")
     assert "1 row with nothing" in cli("mine", tmp_path / "in", *COLUMNS, "--top", 1, "--where", "order > 0").err
+
+
+def test_parquet_with_uuids_and_integers_of_two_widths(cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    orders = pa.array([bytes(16)], pa.uuid())
+    for item, kind in [(5, "int32"), (2**40, "int64")]:
+        pq.write_table(pa.table({"order": orders, "item": pa.array([item], kind)}), tmp_path / f"in/{kind}.parquet")
+    assert cli("mine", tmp_path / "in", *COLUMNS, "--top", 1).pairs == {(5, 2**40): 1}
+
+
+def test_parquet_files_with_other_types_are_refused(cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    for item in (5, 6.0):
+        pq.write_table(pa.table({"order": [1], "item": [item]}), tmp_path / f"in/{item}.parquet")
+    cli("mine", tmp_path / "in", *COLUMNS, "--top", 1).refused("item: BIGINT", "item: DOUBLE", "one type")
 
 
 def test_text_is_not_taken_for_a_list(cli, save):

@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import freqpairs
@@ -57,6 +59,22 @@ def test_a_single_file_is_sorted(cli, save, format):
     run = cli("mine", path, "--min-count", 2, "--partitions", 3, "--single-file", "--output-format", format)
     assert len(run.summary["output"]["files"]) == 1
     assert list(run.pairs) == list(naive.top_pairs(naive.pair_counts(baskets, 2), 10**6))
+
+
+@pytest.mark.parametrize("format", ["csv", "json"])
+def test_times_keep_their_microseconds(cli, tmp_path, format):
+    pq.write_table(pa.table({"items": pa.array([[1, 8]], pa.list_(pa.timestamp("us")))}), tmp_path / "b.parquet")
+    run = cli("mine", tmp_path / "b.parquet", "--top", 1, "--output-format", format)
+    assert list(run.pairs) == [("1970-01-01T00:00:00.000001", "1970-01-01T00:00:00.000008")]
+
+
+@pytest.mark.parametrize("options", [[], ["--single-file"]])
+def test_dots_and_colons_in_names(cli, save, tmp_path, options):
+    layout = "--basket-col", "o", "--item-col", "i", "--segment-col", "Shop.Name"
+    path, out = save("b.csv", "o,i,Shop.Name\n1,a,x\n1,b,x\n"), tmp_path / "02:30:00" / "2026-03-01T02:30:00+00:00"
+    for _ in range(2):
+        run = cli("mine", path, *layout, "--top", 1, "--overwrite", *options, output=out)
+        assert [row["Shop.Name"] for row in run.rows] == ["x"]
 
 
 def test_json_has_no_infinities(cli, baskets):
@@ -164,6 +182,9 @@ def test_a_catalog_table_as_output(cli, spark, save):
     stored = spark.sql("SHOW TBLPROPERTIES found ('freqpairs.summary')").first()["value"]
     assert freqpairs.read_summary(stored).input["name"] == str(path)
     assert [each.name for each in spark.catalog.listTables() if re.match("found", each.name)] == ["found"]
+    again = "mine", "--table", "Found", "--basket-col", "item_a", "--item-col", "item_b", "--top", 1, "--overwrite"
+    cli(*again, *table, output=False).refused("is the input")
+    cli(*again, "--output-table", "`my-pairs`", output=False).refused("letters")
     spark.range(1).write.saveAsTable("precious")
     assert cli("mine", path, "--top", 1, "--output-table", "precious", "--overwrite", output=False).status == 2
     assert spark.table("precious").columns == ["id"]

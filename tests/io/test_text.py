@@ -151,6 +151,7 @@ REFUSED = {
     "titled.csv": ("Baskets, March\n\n" + LINES, [], "--skip-lines 2", "--lines"),
     "comment.dat": ("# made by hand\n1 2\n2 3\n1 3\n", [], "--skip-lines 1"),
     "numbered.csv": ("Item 1,Item 2,Item 3\n" + LINES, [], "--skip-lines 1"),
+    "pandas.csv": (",0,1,2\n0,a,b,\n1,b,c,a\n2,a,,\n", [], "index=False"),
     "mixed.txt": ("1 2 3\n" * 100 + "4,5\n", [], "--separator"),
     "late-commas.txt": ("1\n" * 3000 + "4,5\n", [], "--separator"),
     "wide.csv": (TABLE + "4,nuts, salted\n", COLUMNS, "4,nuts, salted", "--skip-bad-rows"),
@@ -194,6 +195,8 @@ def test_notices(cli, save):
     assert "'Tea' and 'tea'" in twins.err
     assert "--ignore-case" in twins.summary["notices"][0]
     assert r"'a b' and 'a\xa0b'" in cli("mine", save("nbsp.csv", "a b,c\na\xa0b,c\n"), "--min-count", 1).err
+    assert "has the key 'NA'" in cli("mine", save("r.csv", "order,item\nNA,a\nNA,b\n1,a\n"), *COLUMNS, "--top", 1).err
+    assert "--exclude-item" in cli("mine", save("r.csv", "a,NA\nb,NA\n"), "--top", 1).err
     assert "--separator" in cli("mine", save("spaces.csv", "a b\nc d\n"), "--min-count", 1).err
 
 

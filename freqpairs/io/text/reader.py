@@ -47,6 +47,8 @@ class TextFiles:
         lines, first = [line for _, sample in samples for line in sample], samples[0][0]
         format = options.format or max((file.format for file in self.files), key=lambda name: name != "text")
         separator = options.separator or sniff.line_separator(lines, format, first.shown)
+        if not options.lines:
+            sniff.refuse_lists(lines, first.shown)
         if not options.lines and not options.no_header and separator != sniff.WHITE_SPACE:
             file, sample = max(samples, key=lambda each: len(each[1]))
             sniff.refuse_table(sample, separator, file.shown)
@@ -78,7 +80,8 @@ class TextFiles:
         return Tables(rdd, schema, True, self.transport.nbytes // 3, details)
 
     def column_names(self) -> list[str]:
-        return sniff.plain_header(sniff.first_lines(self._head(self._sampled()[0])), self.options.separator).columns
+        file = self._sampled()[0]
+        return TableParser(self.options, Wanted(()), {}).header(file, sniff.first_lines(self._head(file))).columns
 
     def _sampled(self) -> list[InputFile]:
         return [file for file in self.files if file.size][:SAMPLED_FILES] or [self.files[0]]

@@ -16,6 +16,7 @@ HEADER_WITHIN = 200  # rows
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}  # ties go to the first
 WHITE_SPACE = " "
 _QUOTED = re.compile(r'"[^"]*"')
+_PRINTED_LIST = re.compile(r"\s*(\[[^\[\]]*\]|\{[^{}]*\})\s*")
 
 
 class Header(NamedTuple):
@@ -85,11 +86,25 @@ def refuse_table(lines: Sequence[str], separator: str, source: str) -> None:
     if any(not cell.strip() and filled[index] > len(body) // 20 for index, cell in enumerate(header) if index):
         return  # a short basket, padded
     seen = {cell.strip() for cells in body for cell in cells} - {""}
-    if seen.isdisjoint(cell.strip() for cell in header) and not _are_baskets(rows[:start], seen):
+    by_pandas = header == ["", *map(str, range(width - 1))]  # its row numbers repeat those of its columns
+    if by_pandas or (seen.isdisjoint(cell.strip() for cell in header) and not _are_baskets(rows[:start], seen)):
+        remedy = "give --lines, and --skip-lines 1 if the first is a header"
+        if by_pandas:
+            remedy = "save it with index=False and header=False, as --lines would count the row numbers as items"
         raise UsageError(
             f"{source} looks like a table with the columns {listed(header)}. For an item a row, name its columns with "
             "--basket-col and --item-col. For a column for each item, give --one-hot. If each line is a basket after "
-            "all, give --lines, and --skip-lines 1 if the first is a header"
+            f"all, {remedy}"
+        )
+
+
+def refuse_lists(lines: Sequence[str], source: str) -> None:
+    """Split as they stand, such lines would leave brackets and quotes on their items."""
+    filled = [line for line in lines if line.strip()]
+    if filled and all(map(_PRINTED_LIST.fullmatch, filled)):
+        raise UsageError(
+            f"{source} has a list in brackets on each line: {excerpt(filled[0], 60)}. To read those, give "
+            "--no-header --separator tab --item-col 1 --item-separator , or to keep the brackets, --lines"
         )
 
 
