@@ -80,7 +80,8 @@ def _json(spark: SparkSession, files: Sequence[InputFile], settings: dict[str, s
 
 def _require_one_value_a_line(lines: DataFrame) -> None:
     """Spark reads a line's first value and drops the rest, as where joined files had no last line end."""
-    may_have_two = r"value RLIKE '[}\\]][\\s,\\x{FEFF}]*[{\\[]'"
+    # From the cheapest test to the dearest, as most lines fail the first.
+    may_have_two = r"contains(substr(value, 2), '{') AND value RLIKE '[}\\]][\\s,\\x{FEFF}]*[{\\[]'"
     starts_well = "(json_object_keys(value) IS NOT NULL OR json_array_length(value) IS NOT NULL)"
     values = r"json_array_length(concat('[', trim(TRAILING ', \t' FROM value), ']'))"
     crowded = lines.where(f"CASE WHEN {may_have_two} AND NOT {values} <=> 1 THEN {starts_well} END")
