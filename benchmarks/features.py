@@ -23,7 +23,7 @@ Runs = dict[str, Sequence[object]]
 
 
 def compare(title: str, runs: Runs, repeats: int) -> dict[str, float]:
-    timings = {name: sessions.timed(arguments, repeats) for name, arguments in runs.items()}
+    timings = dict(zip(runs, sessions.timed(*runs.values(), repeats=repeats), strict=True))
     base = next(iter(timings.values())).seconds
     rows = [
         [name, f"{each.seconds:.2f} s", f"{each.seconds / base:.2f}x", f"{each.summary.pairs:,}", each.summary.plan]
@@ -201,14 +201,14 @@ def main() -> None:
     parser = cases.parser(__doc__)
     parser.add_argument("suites", nargs="*", default=list(suites), help=", ".join(suites))
     parser.add_argument("--inputs", nargs="+", default=["clicks"])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
     spark = sessions.command_line_session()
     # This disk under another scheme, which freqpairs must read through Spark.
     spark.conf.set("fs.viewfs.mounttable.elsewhere.linkFallback", "file:///")
     for name in args.inputs:
         case = cases.generated(name, args.data, args.seed)
-        sessions.timed(["mine", *case.arguments(), "--min-count", case.min_count], 4)
+        sessions.timed(["mine", *case.arguments(), "--min-count", case.min_count], repeats=4)
         for suite in args.suites:
             suites[suite](case, args.repeats)
 

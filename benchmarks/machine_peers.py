@@ -55,7 +55,7 @@ def scipy_product(case: Case, output: Path) -> None:
     shape = int(baskets.max()) + 1, int(codes.max()) + 1
     if np.all(baskets[1:] >= baskets[:-1]):
         starts = np.searchsorted(baskets, np.arange(shape[0] + 1, dtype=np.int32)).astype(np.int32)
-        matrix = sparse.csr_array((np.ones(len(codes), np.int32), codes, starts), shape)
+        matrix = sparse.csr_array((np.ones(len(codes), np.int32), codes, starts), shape, copy=not case.tidy)
     else:
         matrix = sparse.csr_array((np.ones(len(codes), np.int32), (baskets, codes)), shape)
     if not case.tidy:

@@ -69,8 +69,8 @@ def plot_workers(case: Case, picture: Path) -> None:
     for workers in counts:
         spark = sessions.plain_session({"spark.master": f"local[{workers}]"})
         mine = ["mine", case.path, "--min-count", case.min_count]
-        sessions.timed(mine, 1)
-        summaries.append(sessions.timed(mine).summary.seconds)
+        sessions.timed(mine, repeats=1)
+        summaries.append(sessions.timed(mine)[0].summary.seconds)
         spark.stop()
     lines = {
         "Items": [each["count_items"] for each in summaries],

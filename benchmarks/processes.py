@@ -56,8 +56,9 @@ def watch(command: Sequence[str], timeout: float) -> Watched:
 
 def python_workers(root: psutil.Process) -> Iterator[psutil.Process]:
     for each in root.children(recursive=True):
-        if any(word.endswith("daemon") for word in each.cmdline()[:3]) and each.parent().name() != "java":
-            yield each
+        with contextlib.suppress(psutil.Error):  # one that has ended must not hide the others
+            if any(word.endswith("daemon") for word in each.cmdline()[:3]) and each.parent().name() != "java":
+                yield each
 
 
 def peak_bytes(process: psutil.Process) -> int:

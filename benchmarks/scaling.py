@@ -66,7 +66,7 @@ def measure(spark: SparkSession, case: Case, partition_counts: list[int]) -> Non
                 "--plan",
                 plan,
             ]
-            head = sessions.timed(arguments, 0).summary.plan_details["merged_items"]
+            head = sessions.once(arguments).summary.plan_details["merged_items"]
             total, largest = last_shuffle(spark)
             tuning = replace(TUNING, partitions=partitions)
             expected = choose_plan(workload(found), partitions, 2, replace(tuning, plan=plan))
@@ -81,7 +81,7 @@ def measure(spark: SparkSession, case: Case, partition_counts: list[int]) -> Non
 def model(spark: SparkSession, case: Case) -> list[list[str]]:
     """Work per basket is as measured here, with the planner's cost of the shuffle changed to that of the new plan."""
     cores = spark.sparkContext.defaultParallelism
-    seconds = sessions.timed(["mine", *case.arguments(), "--min-count", case.min_count]).summary.seconds
+    seconds = sessions.timed(["mine", *case.arguments(), "--min-count", case.min_count])[0].summary.seconds
     found, nbytes = stage_1(spark, case)
     factor = round(BILLION / found.frequent.baskets.sum())
     here = choose_plan(workload(found), stage_tasks(nbytes, cores, TUNING), cores, TUNING)

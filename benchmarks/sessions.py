@@ -3,11 +3,10 @@
 import contextlib
 import io
 import os
-import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +20,6 @@ from freqpairs.cli.arguments import JobOptions
 
 class Timing(NamedTuple):
     seconds: float
-    shuffle_bytes: int
     summary: Summary
 
 
@@ -44,18 +42,17 @@ def run_command(arguments: Sequence[object], output: Path) -> Summary:
     return read_summary((output / "_summary.json").read_text())
 
 
-def timed(arguments: Sequence[object], repeats: int = 3, inspect: Callable[[Path], object] = id) -> Timing:
-    """The median run of a command, after one that warms up. `inspect` sees the last output."""
-    runs = []
-    for _ in range(repeats + 1 if repeats else 1):
-        with tempfile.TemporaryDirectory() as scratch:
-            before, started = shuffle_bytes(), time.perf_counter()
-            summary = run_command(arguments, Path(scratch, "out"))
-            runs.append(Timing(time.perf_counter() - started, shuffle_bytes() - before, summary))
-            if len(runs) > repeats:
-                inspect(Path(scratch, "out"))
-    median = statistics.median_low(run.seconds for run in runs[-repeats:])
-    return next(run for run in runs if run.seconds == median)
+def once(arguments: Sequence[object]) -> Timing:
+    with tempfile.TemporaryDirectory() as scratch:
+        started = time.perf_counter()
+        summary = run_command(arguments, Path(scratch, "out"))
+        return Timing(time.perf_counter() - started, summary)
+
+
+def timed(*commands: Sequence[object], repeats: int = 3) -> list[Timing]:
+    """The median run of each, after one that warms up. They take turns, as the JVM goes on getting faster."""
+    _, *rounds = ([once(command) for command in commands] for _ in range(repeats + 1))
+    return [sorted(runs, key=lambda run: run.seconds)[(repeats - 1) // 2] for runs in zip(*rounds, strict=True)]
 
 
 def status_store() -> Any:
