@@ -14,6 +14,10 @@ from freqpairs.errors import FreqpairsError, UsageError
 INTERRUPTED = 130
 
 
+class _Interrupt(BaseException):
+    """On a KeyboardInterrupt, Py4J has the JVM close connections, which can cut off the clean-up that follows."""
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Starts Spark only if none is active, and leaves it running."""
     try:
@@ -30,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except FreqpairsError as error:
         print(f"freqpairs: error: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, _Interrupt):
         print("freqpairs: interrupted", file=sys.stderr)
         return INTERRUPTED
     return 0
@@ -48,7 +52,8 @@ def run() -> NoReturn:
     def interrupt(number: int, frame: FrameType | None) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second one would cut the clean-up short
         spark.cancel_jobs()
-        raise KeyboardInterrupt
+        spark.abandon_call()
+        raise _Interrupt
 
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, terminate)

@@ -96,6 +96,12 @@ def cancel_jobs() -> None:
     thread.join(2)
 
 
+def abandon_call() -> None:
+    """Drop this thread's connection, or its next call would get the answer to the one that was interrupted."""
+    with contextlib.suppress(Exception):  # Spark is not up yet
+        sys.modules["pyspark"].SparkContext._gateway._gateway_client.get_thread_connection().close()
+
+
 def stop() -> None:
     if "pyspark" not in sys.modules:
         return
