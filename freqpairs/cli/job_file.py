@@ -23,8 +23,8 @@ def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spe
     except ValueError as error:
         raise UsageError(f"the job file {shown} is not TOML in UTF-8: {printable(str(error))}") from None
     try:
-        given = values.settings(assignments)
-        variables = values.settings(content.pop("var", {})) | given
+        unused = values.settings(assignments)
+        variables = values.settings(content.pop("var", {})) | unused
     except ValueError:
         raise UsageError("--var must be NAME=VALUE") from None
 
@@ -33,7 +33,7 @@ def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spe
             raise UsageError(f"{shown} uses {match[0]}. Give it with --var {match[1]}=VALUE")
         if not _SAFE_VALUE.fullmatch(variables[match[1]]):
             raise UsageError(f"--var {match[1]} must hold no quotes, backslashes or control characters")
-        given.pop(match[1], None)
+        unused.pop(match[1], None)
         return variables[match[1]]
 
     def filled(value: Any) -> Any:
@@ -44,8 +44,8 @@ def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spe
         return re.sub(r"\$\{([^{}]*)\}", variable, value) if isinstance(value, str) else value
 
     options = {key.replace("-", "_"): filled(value) for key, value in content.items()}
-    if given:  # misspelt, it would leave the default in force
-        raise UsageError(f"{shown} does not use the --var {excerpt(min(given))}. Check its spelling")
+    if unused:  # misspelt, it would leave the default in force
+        raise UsageError(f"{shown} does not use the --var {excerpt(min(unused))}. Check its spelling")
     for key in content:
         if key.replace("-", "_") not in (*specs, "input"):
             hint = str(unknown_option(key, {**specs, "input": specs["table"]})).replace("mean --", "mean ")

@@ -14,8 +14,9 @@ from freqpairs.kernels.encoding import spans_of
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.rows import Rows
 
+UNICODE_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 # White space, byte-order marks (from files that were joined), zero-width spaces and DOS's end-of-file mark.
-_BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff\u200b\x1a"
+_BLANKS = UNICODE_SPACES + "\ufeff\u200b\x1a"
 
 
 @dataclass(frozen=True)

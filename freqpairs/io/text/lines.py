@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from freqpairs.errors import UsageError
-from freqpairs.io.cleaning import Cleaning, as_mask
+from freqpairs.io.cleaning import UNICODE_SPACES, Cleaning, as_mask
 from freqpairs.io.layouts import encoded
 from freqpairs.io.text import sniff
 from freqpairs.io.text.decoding import skip_lines, whole_lines
@@ -26,7 +26,7 @@ _NOT_BASKETS = re.compile(rb"^(?:@CONVERTED_FROM_|@ITEM=).*\n", re.MULTILINE)
 _AFTER_BASKET = b"\n\xff\n"
 _SEPARATOR_HINT = re.compile(rb'"?sep=."?\n')
 # White space outside ASCII, such as a web page's no-break spaces, and those between the words of a Japanese query.
-_WIDE_SPACE = re.compile("|".join(filter(str.isspace, map(chr, range(128, 0x3001)))).encode())
+_WIDE_SPACE = re.compile("|".join(space for space in UNICODE_SPACES if not space.isascii()).encode())
 
 
 def without_headers(chunk: bytes) -> bytes:
