@@ -5,11 +5,11 @@ Each is arranged as one ratio where it can be, so that equal values are equal fl
 
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 
 from freqpairs.kernels.jit import Array
+from freqpairs.lazy import cached_property
 
 # These differ between a -> b and b -> a.
 DIRECTED = "confidence", "conviction", "zhang", "certainty"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +19,7 @@ from freqpairs.io.tables import Input, Part, Tables, constant
 from freqpairs.io.text.files import TextFiles, needs_columns
 from freqpairs.io.times import BAD, Clock, is_typed
 from freqpairs.io.unpacking import look_into, with_member
+from freqpairs.lazy import cached_property
 from freqpairs.options import Options
 from freqpairs.stages.rows import Baskets, Notes
 from freqpairs.stages.tuning import Tuning

@@ -5,11 +5,11 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from freqpairs.errors import RunError, UsageError
 from freqpairs.io.paths import Entry
+from freqpairs.lazy import cached_property
 
 TEXT_FORMATS = "text", "csv", "tsv", "xlsx"
 FILE_FORMATS = *TEXT_FORMATS, "json", "parquet", "orc", "feather"

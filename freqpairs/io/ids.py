@@ -1,6 +1,5 @@
 """Match the ids of two tables, whatever their types: 7, "7" and 7.0 are one id."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from freqpairs.errors import UsageError
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.kernels.encoding import Lookup, encode
 from freqpairs.kernels.jit import Array
+from freqpairs.lazy import cached_property
 
 _ZEROS_AFTER_THE_POINT = r"^(-?\d+)(?:\.0*|(\.\d*[1-9])0*)$"
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +10,7 @@ from freqpairs.kernels.encoding import Lookup
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.pairs import Matrix
 from freqpairs.kernels.windows import ANTECEDENT, CONSEQUENT
+from freqpairs.lazy import cached_property
 from freqpairs.stages.rows import Timing
 from freqpairs.stages.tally import Columns
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from freqpairs.analysis.report.columns import Roles, numbers
 from freqpairs.backends.base import Data, T
 from freqpairs.kernels.encoding import Lookup, encode, positions_in
 from freqpairs.kernels.jit import Array
+from freqpairs.lazy import cached_property
 
 
 @dataclass(frozen=True)

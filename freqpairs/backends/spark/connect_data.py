@@ -9,7 +9,7 @@ import functools
 import itertools
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from freqpairs.backends.base import Data, T, U
 from freqpairs.backends.spark.failures import plain_errors
 from freqpairs.backends.spark.tasks import Step, raising, run_steps
 from freqpairs.errors import RunError
+from freqpairs.lazy import cached_property
 
 ROWS = StructType([StructField("part", IntegerType()), StructField("value", BinaryType())])
 BATCH_BYTES = 1 << 20

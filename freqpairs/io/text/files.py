@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import pyarrow as pa
 
@@ -23,6 +23,7 @@ from freqpairs.io.text.pieces import SAMPLED_FILES, cut_at_lines, line_fetch
 from freqpairs.io.text.separators import WHITE_SPACE, line_separator, separator_name
 from freqpairs.io.text.table import TableParser
 from freqpairs.io.unpacking import head, look_into
+from freqpairs.lazy import cached_property
 from freqpairs.options import Options
 from freqpairs.stages.rows import Rows
 from freqpairs.stages.tuning import Tuning

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.one_hot import ABSENT, MISSING, NUMBER, PRESENT
 from freqpairs.io.text import sniff
 from freqpairs.io.text.positions import FEW_LINES, LAST, nearly_all, odd_position
 from freqpairs.io.text.separators import COLONS, SEPARATORS, WHITE_SPACE
+from freqpairs.lazy import cached_property
 from freqpairs.options import Options
 
 # Baskets pass on so many characters. Only what looks wrong in them is checked against the whole sample.

@@ -4,7 +4,8 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+
+from freqpairs.lazy import cached_property
 
 # In fewer lines, any pattern may be chance. One that items could well have needs more.
 FEW_LINES = 4

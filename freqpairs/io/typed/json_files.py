@@ -6,7 +6,7 @@ for their types first.
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -28,6 +28,7 @@ from freqpairs.io.typed.json_documents import as_lines, starts_document, whole_o
 from freqpairs.io.typed.selection import Selection, common_schema
 from freqpairs.io.typed.types import is_list
 from freqpairs.io.unpacking import head, look_into
+from freqpairs.lazy import cached_property
 from freqpairs.options import Options
 from freqpairs.stages.tuning import Tuning
 
