@@ -28,7 +28,7 @@ def all_valid(arrays: list[pa.Array]) -> pa.Array:
     return reduce(pc.and_, (values.is_valid() for values in arrays))
 
 
-def plain(values: pa.Array, kind: pa.DataType) -> pa.Array:
+def decoded(values: pa.Array, kind: pa.DataType) -> pa.Array:
     values = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
     return values if values.type == kind else values.cast(kind, safe=False)
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.conditions import texts, times
-from freqpairs.conditions.arrays import Kernel, plain
+from freqpairs.conditions.arrays import Kernel, decoded
 from freqpairs.conditions.builder import Builder, Unsupported, folded
 from freqpairs.conditions.dialect import Dialect
 from freqpairs.conditions.functions import FUNCTIONS
@@ -121,4 +121,4 @@ def _check_count(op: str, count: int) -> None:
 
 
 def _struct_field(structs: pa.Array, index: int, kind: pa.DataType) -> pa.Array:
-    return plain(pc.struct_field(structs, [index]), kind)
+    return decoded(pc.struct_field(structs, [index]), kind)

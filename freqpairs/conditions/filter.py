@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
+from freqpairs.arrays import plain_column
 from freqpairs.conditions.arrays import as_flags
 from freqpairs.conditions.pruning import Range, range_test
 from freqpairs.conditions.steps import Call, Logic, OnDistinct, Rows, Step
@@ -34,11 +35,8 @@ class Filter:
 
 
 def _in_one_piece(column: pa.ChunkedArray) -> pa.Array:
-    if column.num_chunks == 1:
-        return column.chunk(0)
-    if pa.types.is_dictionary(column.type):  # Merged dictionaries may outgrow narrow indices.
-        column = column.cast(pa.dictionary(pa.int32(), column.type.value_type))
-    return pa.concat_arrays(column.chunks)
+    chunks = plain_column(column).chunks
+    return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
 
 
 def _on_distinct_text(step: Step) -> Step:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.conditions import numbers, texts, time_text, times
-from freqpairs.conditions.arrays import Kernel, as_flags, only_where, plain
+from freqpairs.conditions.arrays import Kernel, as_flags, decoded, only_where
 from freqpairs.conditions.builder import Builder, Unsupported, folded, setting
 from freqpairs.conditions.steps import Call, Constant, Logic, Step
 from freqpairs.conditions.types import (
@@ -143,7 +143,7 @@ def _array_contains(build: Builder, op: str, lists: Step, wanted: Step) -> Step:
 
 def _contain(lists: pa.Array, wanted: pa.Array) -> pa.Array:
     """A list without the value is unknown if it holds a null."""
-    matches = numbers.is_in(plain(pc.list_flatten(lists), wanted.type), wanted)
+    matches = numbers.is_in(decoded(pc.list_flatten(lists), wanted.type), wanted)
     owners = np.repeat(np.arange(len(lists)), _lengths(lists, 0).to_numpy())
     found, unknown = np.zeros(len(lists), np.bool_), ~as_flags(lists.is_valid())
     found[owners[as_flags(matches)]] = True

@@ -10,7 +10,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from freqpairs.conditions.arrays import Kernel, all_valid, as_flags, plain, spread
+from freqpairs.conditions.arrays import Kernel, all_valid, as_flags, decoded, spread
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.kernels.encoding import encode
 
@@ -78,7 +78,7 @@ class Column(Step):
         return frozenset([self])
 
     def evaluate(self, rows: Rows) -> pa.Array:
-        return plain(rows.columns[self.name], self.type)
+        return decoded(rows.columns[self.name], self.type)
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +173,7 @@ class OnDistinct(Step):
 
     def evaluate(self, rows: Rows) -> pa.Array:
         columns = [rows.columns[name] for name in self.names]
-        keys = [each.indices if pa.types.is_dictionary(each.type) else plain(each, pa.string()) for each in columns]
+        keys = [each.indices if pa.types.is_dictionary(each.type) else decoded(each, pa.string()) for each in columns]
         if rows.size > 8 * _SAMPLE:
             repeats = _SAMPLE - len(encode(*(key[:_SAMPLE] for key in keys)).firsts)
             if repeats * rows.size < _SAMPLE**2 // 2:  # So few repeats suggest more values than rows.

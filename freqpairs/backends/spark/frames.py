@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
+from freqpairs.arrays import plain_column
 from freqpairs.backends.base import Data
 from freqpairs.backends.spark.backend import SparkBackend
 from freqpairs.errors import UsageError
@@ -48,15 +49,18 @@ def to_tables(backend: SparkBackend, frame: DataFrame, table_bytes: int) -> Data
     """The rows of a DataFrame, as tables of about `table_bytes`."""
     schema = arrow_schema(frame.schema)
 
+    def joined(batches: list[pa.RecordBatch]) -> pa.Table:
+        return pa.table(list(map(plain_column, pa.Table.from_batches(batches).cast(schema).columns)), schema.names)
+
     def gather(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         held, size = [], 0
         for batch in batches:
             held.append(batch)
             if (size := size + batch.get_total_buffer_size()) >= table_bytes:
-                yield pa.Table.from_batches(held).cast(schema)
+                yield joined(held)
                 held, size = [], 0
         if held:
-            yield pa.Table.from_batches(held).cast(schema)
+            yield joined(held)
 
     return backend.batches_of(frame).map_partitions(gather)
 

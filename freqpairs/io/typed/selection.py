@@ -6,9 +6,10 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from freqpairs.arrays import plain, plain_column
 from freqpairs.errors import UsageError, excerpt, printable
 from freqpairs.io.columns import Wanted, find_column, no_column
-from freqpairs.io.typed.types import as_type, common_type, is_list, plain_type, with_values
+from freqpairs.io.typed.types import common_type, is_list, plain_type, with_values
 
 ColumnPath = tuple[str, ...]  # a column, and then fields of structs; empty for one that the file lacks
 
@@ -47,12 +48,12 @@ class Selection(NamedTuple):
         columns = []
         try:
             for name, path in zip(self.wanted.names, self.paths, strict=True):
-                kind, exact = schema.field(name).type, name not in self.wanted.for_filters
+                kind, exact = schema.field(name).type, None if name in self.wanted.for_filters else name
                 chunks = [_reach(chunk, path[1:]) for chunk in table[path[0]].chunks] if path else []
-                chunks = [as_type(each, kind, name, exact=exact) for each in chunks] or [pa.nulls(len(table), kind)]
+                chunks = [plain(each, kind, exact_column=exact) for each in chunks] or [pa.nulls(len(table), kind)]
                 columns.append(pa.chunked_array(chunks))
             stored = zip(table.column_names, table.columns, strict=True)
-            others = [(name, _plain(each, name)) for name, each in stored if name in self.others]
+            others = [(name, plain_column(each)) for name, each in stored if name in self.others]
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise UsageError(f"cannot read a column of {source}: {printable(str(error))[:200]}") from None
         if not columns and not others:
@@ -107,13 +108,6 @@ def _find(name: str, schema: pa.Schema, source: str) -> tuple[ColumnPath, pa.Dat
     for _ in range(lists):
         kind = pa.list_(kind)
     return tuple(path), kind
-
-
-def _plain(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
-    kind = plain_type(column.type)
-    if kind == column.type:
-        return column
-    return pa.chunked_array([as_type(chunk, kind, name, exact=False) for chunk in column.chunks] or [pa.nulls(0, kind)])
 
 
 def _reach(array: pa.Array, fields: ColumnPath) -> pa.Array:

@@ -5,8 +5,6 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from freqpairs.errors import UsageError, excerpt
-
 _LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType
 _PLAIN = {
     **dict.fromkeys([pa.large_string(), pa.string_view()], pa.string()),
@@ -35,7 +33,7 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
     """
 
     def plain(leaf: pa.DataType) -> pa.DataType:
-        if pa.types.is_dictionary(leaf):
+        if pa.types.is_dictionary(leaf) or pa.types.is_run_end_encoded(leaf):
             return plain_type(leaf.value_type)
         if isinstance(leaf, pa.BaseExtensionType):
             return plain_type(leaf.storage_type)
@@ -63,31 +61,6 @@ def common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:
         except pa.ArrowException:
             return None
     return None
-
-
-def as_type(array: pa.Array, kind: pa.DataType, name: str, *, exact: bool) -> pa.Array:
-    """Text that is a dictionary stays one. Times are cut to microseconds, unless they must be `exact`."""
-    if array.type == kind:
-        return array
-    if isinstance(array.type, pa.BaseExtensionType):
-        return as_type(array.storage, kind, name, exact=exact)
-    if pa.types.is_dictionary(array.type):
-        values = as_type(array.dictionary, kind, name, exact=exact)
-        if kind not in (pa.string(), pa.binary()):
-            return values.take(array.indices)
-        indices = array.indices.cast(pa.int32())
-        if values.null_count:
-            indices = pc.if_else(values.is_valid().take(indices), indices, None)
-            values = values.fill_null("")
-        return pa.DictionaryArray.from_arrays(indices, values, safe=False)
-    if is_list(array.type) and is_list(kind):
-        return with_values(array, as_type(pc.list_flatten(array), kind.value_type, name, exact=exact))
-    if pa.types.is_timestamp(array.type) and array.type.unit == "ns":
-        whole = pc.floor_temporal(array.cast(pa.timestamp("ns")), unit="microsecond").cast(array.type)
-        if exact and not whole.equals(array):  # rounding could make two of them one
-            raise UsageError(f"the column {excerpt(name)} has times finer than microseconds. Save it as integers")
-        array = whole
-    return array.cast(kind, safe=not pa.types.is_struct(kind))
 
 
 def with_values(lists: pa.Array, values: pa.Array) -> pa.Array:
