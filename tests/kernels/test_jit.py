@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from freqpairs import kernels
-from freqpairs.kernels import baskets, compiler, machine_code
+from freqpairs.kernels import baskets
 from freqpairs.kernels.jit import Array, Out, kernel
+from freqpairs.kernels.loader import compiler, machine_code
 
 
 @kernel

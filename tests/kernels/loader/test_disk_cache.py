@@ -1,5 +1,6 @@
 """A cache is never a fault. Each run here is a new process, which has loaded no kernel yet."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -10,9 +11,10 @@ from pathlib import Path
 import pytest
 
 import freqpairs
-from freqpairs.kernels import disk_cache
+from freqpairs.kernels.loader import disk_cache
 
 PACKAGE = Path(freqpairs.__file__).parent
+needs_owners = pytest.mark.skipif(not hasattr(os, "geteuid"), reason="files have no owner or mode here")
 COUNT = """
 import sys, numpy
 from freqpairs.kernels.baskets import count_codes
@@ -100,6 +102,70 @@ def test_a_missing_or_read_only_home_is_a_miss(monkeypatch, tmp_path, method, er
         assert disk_cache.read("name") is None
     disk_cache.write("name", b"code")
     assert disk_cache.read("name") == b"code"
+
+
+@pytest.fixture
+def stored(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    disk_cache.write("name", b"code")
+    assert disk_cache.read("name") == b"code"
+    return tmp_path / "freqpairs" / "name"
+
+
+@needs_owners
+@pytest.mark.parametrize("mode", [0o770, 0o707, 0o1777])
+def test_a_folder_that_others_can_write_is_not_used(stored, mode):
+    stored.parent.chmod(mode)
+    assert disk_cache.read("name") is None
+    disk_cache.write("other", b"code")
+    assert list(stored.parent.iterdir()) == [stored]
+
+
+@needs_owners
+def test_a_file_that_others_can_write_is_replaced_by_a_private_one(stored):
+    stored.chmod(0o666)
+    assert disk_cache.read("name") is None
+    umask = os.umask(0)
+    try:
+        disk_cache.write("name", b"new code")
+    finally:
+        os.umask(umask)
+    assert disk_cache.read("name") == b"new code"
+
+
+@needs_owners
+def test_another_users_folder_is_not_used(stored, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: stored.stat().st_uid + 1)
+    assert disk_cache.read("name") is None
+
+
+def test_without_user_ids_only_a_folder_in_the_users_profile_is_used(stored, monkeypatch, tmp_path):
+    monkeypatch.delattr(os, "geteuid", raising=False)
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
+    assert disk_cache.read("name") == b"code"
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / "elsewhere")
+    assert disk_cache.read("name") is None
+
+
+def test_outside_linux_the_platforms_cache_folder_is_used(monkeypatch, tmp_path):
+    platformdirs = pytest.importorskip("platformdirs")
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda name, **_: tmp_path / "Caches" / name)
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(sys, "platform", "darwin")
+        disk_cache.write("name", b"code")
+    assert (tmp_path / "Caches/freqpairs/name").is_file()
+
+
+def test_another_version_of_numba_compiles_again(filled, tmp_path):
+    (tmp_path / "numba").mkdir()
+    (tmp_path / "numba/__init__.py").write_text("print('compiled'); raise SystemExit")
+    version = Path(importlib.util.find_spec("numba").origin).with_name("_version.py").read_text()
+    path = f"{tmp_path}{os.pathsep}{PACKAGE.parent}"
+    (tmp_path / "numba/_version.py").write_text(version)
+    assert run(COUNT, path, NUMBA_CACHE_DIR=filled) == "loaded"
+    (tmp_path / "numba/_version.py").write_text(version.replace('"version": "', '"version": "1'))
+    assert run(COUNT, path, NUMBA_CACHE_DIR=filled) == "compiled"
 
 
 def test_processes_may_start_together(tmp_path):
