@@ -61,10 +61,15 @@ def test_a_run_that_runs_short_of_memory_goes_to_spark(cli, save, monkeypatch):
 @pytest.mark.parametrize(
     "files",
     [
-        {"memory.max": "1000000", "memory.stat": "anon 300000\nfile 600000\nanon_thp 9\n", "cpu.max": "50000 100000"},
+        {
+            "memory.max": "1000000",
+            "memory.stat": "anon 100000\nshmem 200000\nfile 600000\nanon_thp 9\n",
+            "cpu.max": "50000 100000",
+        },
         {
             "memory.limit_in_bytes": "1000000",
-            "memory.stat": "rss 1\ntotal_cache 600000\ntotal_rss 300000\ntotal_rss_huge 9\n",
+            "memory.stat": "rss 1\nshmem 200000\ntotal_cache 600000\ntotal_rss 100000\ntotal_shmem 200000\n"
+            "total_rss_huge 9\n",
             "cpu.cfs_quota_us": "50000",
             "cpu.cfs_period_us": "100000",
         },

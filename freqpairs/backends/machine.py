@@ -51,8 +51,11 @@ def _memory_limits() -> Iterator[Memory]:
         with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
             limit = int(_first_of(group, ["memory.max"], ["memory.limit_in_bytes"]))
             if limit < total:
-                used = _figure("anon|shmem|total_rss|total_shmem", (group / "memory.stat").read_text())
-                yield Memory(limit, limit - used)
+                listing = (group / "memory.stat").read_text()
+                # Version 1 lists a group's own `shmem` beside `total_shmem`, which includes it.
+                is_version_2 = (group / "memory.max").exists()
+                used = _figure("anon|shmem" if is_version_2 else "total_rss|total_shmem", listing)
+                yield Memory(limit, max(0, limit - used))
 
 
 @cache
