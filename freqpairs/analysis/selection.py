@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from freqpairs.analysis.measures import UNSIGNED, Table
-from freqpairs.analysis.partner_rules import Rulebook
+from freqpairs.analysis.partner_rules import PartnerRules, Rulebook
 from freqpairs.backends.base import Shared
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.selection import best_of_runs, contenders
@@ -34,19 +34,24 @@ class Selection:
     rulebook: Shared[Rulebook] | None = None
 
     def pairs(self, items: FrequentItems, pairs: Pairs) -> Pairs:
-        """The pairs that pass the filters in either direction, or in their own if they have one."""
+        """The pairs that pass the filters in a direction that the result can hold."""
         if items.timing.directed:
             pairs = pairs[items.is_row[pairs.rows]] if self.command == "recommend" else pairs
             return self._rules(items, self._allowed(items, pairs))
-        if self.rulebook:
-            rules = self.rulebook.value.of(items)
-            forth, back = rules.allow(pairs.rows, pairs.partners), rules.allow(pairs.partners, pairs.rows)
-            is_commoner = items.counts[pairs.rows] > items.counts[pairs.partners]
-            return self._rules(items, pairs.turned(back & (is_commoner | ~forth))[forth | back])
-        if self.min_confidence is None and self.min_lift is None:
+        # With `--containing`, only the named items get a list, so a pair counts only in the direction from one.
+        has_few_lists = self.command == "recommend" and not items.is_row.all()
+        if not (self.rulebook or has_few_lists) and self.min_confidence is None and self.min_lift is None:
             return pairs
         # The rule from the rarer item is the more confident of the two.
-        return self._rules(items, pairs.turned(items.counts[pairs.rows] > items.counts[pairs.partners]))
+        is_commoner = items.counts[pairs.rows] > items.counts[pairs.partners]
+        if not (self.rulebook or has_few_lists):
+            return self._rules(items, pairs.turned(is_commoner))
+        rules = self.rulebook.value.of(items) if self.rulebook else PartnerRules.none(items)
+        forth, back = rules.allow(pairs.rows, pairs.partners), rules.allow(pairs.partners, pairs.rows)
+        if has_few_lists:
+            forth &= items.is_row[pairs.rows]
+            back &= items.is_row[pairs.partners]
+        return self._rules(items, pairs.turned(back & (is_commoner | ~forth))[forth | back])
 
     def rows(self, items: FrequentItems, pairs: Pairs, *, mirrored: bool) -> Pairs:
         """The rows of the result. If `mirrored`, the batch holds all the partners of its items already."""

@@ -196,3 +196,20 @@ def test_filling_items_are_suggested_last():
     result = freqpairs.recommend(data, min_count=2, rank_by="zhang", fill="popular", nested=True)
     answer = result.suggest(pa.table({"cart": [1, 1], "i": ["a", "q"]}), basket_col="cart", item_col="i").to_pydict()
     assert (answer["item"], answer["score"]) == (["b", "z", "y"], [pytest.approx(0.2), None, None])
+
+
+@pytest.mark.parametrize("rules", RULES)
+@pytest.mark.parametrize("min_confidence", [None, 0.3])
+def test_the_top_of_named_items_holds_only_pairs_that_their_lists_can_show(rules, min_confidence):
+    for seed in range(4):
+        shop = Shop(seed, rules)
+        data = pa.table({"items": shop.baskets})
+        options = {"items": shop.catalogue, "min_count": 1, "min_confidence": min_confidence, "per_item": 99, **rules}
+        for item, count in naive.item_counts(shop.baskets).most_common(4):
+            allowed = {
+                pair: together
+                for pair, together in naive.pair_counts(shop.baskets, 1).items()
+                if item in pair and shop.allowed(item, sum(pair) - item) and together / count >= (min_confidence or 0)
+            }
+            found = freqpairs.recommend(data, containing=[item], top=2, rank_by="confidence", **options).to_arrow()
+            assert set(found["partner"].to_pylist()) == {sum(pair) - item for pair in naive.top_pairs(allowed, 2)}
