@@ -40,10 +40,21 @@ _SEPARATOR_HINT = re.compile(rb'"?sep=."?\n')
 _WIDE_SPACE = re.compile("|".join(space for space in UNICODE_SPACES if not space.isascii()).encode())
 
 
-def without_headers(chunk: bytes) -> bytes:
-    if hint := _SEPARATOR_HINT.match(chunk):
+def without_headers(chunk: bytes, *, opens_file: bool = True) -> bytes:
+    if opens_file and (hint := _SEPARATOR_HINT.match(chunk)):
         chunk = chunk[hint.end() :]
     return _NOT_BASKETS.sub(b"", chunk) if b"@" in chunk else chunk
+
+
+def _basket_lines(chunks: Iterable[bytes], piece: Piece) -> Iterator[bytes]:
+    for number, chunk in enumerate(chunks):
+        yield without_headers(chunk, opens_file=number == piece.start == 0)
+
+
+def _with_plain_spaces(chunk: bytes) -> bytes:
+    """Blocks with quotes and blocks without go to different parsers, which must split at the same places."""
+    chunk = chunk.replace(b"\v", b" ").replace(b"\f", b" ")
+    return chunk if chunk.isascii() else _WIDE_SPACE.sub(b" ", chunk)
 
 
 @dataclass(frozen=True)
@@ -75,9 +86,9 @@ class LineParser:
         for piece in pieces:
             bad = BadRows(piece, self.options.skip_bad_rows, notes)
             chunks = whole_lines(blocks_of(piece, self.block_bytes), piece.file, self.options.encoding)
-            chunks = map(without_headers, skip_lines(chunks, self.options.skip_lines, piece))
+            chunks = _basket_lines(skip_lines(chunks, self.options.skip_lines, piece), piece)
             if self.separator == WHITE_SPACE:
-                chunks = (chunk if chunk.isascii() else _WIDE_SPACE.sub(b" ", chunk) for chunk in chunks)
+                chunks = map(_with_plain_spaces, chunks)
             for chunk in quoting.records(delimited(self._checked(piece, chunks), self.separator, piece.file), bad):
                 held.append(chunk)
                 if 4 * (size := size + len(chunk)) > 3 * self.block_bytes:
@@ -107,7 +118,7 @@ class LineParser:
             )
 
     def _parse(self, chunk: bytes, quoting: Quoting) -> tuple[Array, Array, pa.Array]:
-        delimiters = b" \t\v\f" if self.separator == WHITE_SPACE else delimiter_for(self.separator).encode()
+        delimiters = b" \t" if self.separator == WHITE_SPACE else delimiter_for(self.separator).encode()
         if self.options.skip_cols:
             chunk = without_first_cells(chunk, delimiters, self.options.skip_cols, quoted=quoting.applies_to(chunk))
         return self._parse_quoted(chunk) if quoting.applies_to(chunk) else split_lines(chunk, delimiters)

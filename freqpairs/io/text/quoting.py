@@ -54,9 +54,16 @@ class Quoting:
         quoted = rb'(?<![^%b])%b%b"%b(?=[%b])' % (edge, blanks, opened, blanks, edge)
         self._quoted = re.compile(quoted)
         plain_quote = rb'(?<=[^%b])"' % edge
-        self._valid = re.compile(rb'(?>[^"]++|%b|%b)*+' % (quoted, plain_quote))
-        self._valid_records = re.compile(rb'(?>(?>[^"\n]++|%b|%b)*+\n)*+' % (quoted, plain_quote))
-        self._unclosed = re.compile(opened + rb"\Z")
+        unclosed = rb"(?<![^%b])%b%b\Z" % (edge, blanks, opened)
+        self._unclosed = re.compile(unclosed)
+        # By whether more lines may follow: the patterns of valid text, and of whole valid records.
+        self._valid: dict[bool, tuple[re.Pattern[bytes], re.Pattern[bytes]]] = {}
+        for more in (False, True):
+            # Spaces before a quote that never closes are text, but only the end of the file can show that.
+            guard = b"(?!%b)" % unclosed if more else b""
+            text = _valid_text(b'[^"]', edge, quoted, plain_quote, guard)
+            line = _valid_text(b'[^"\n]', edge.removesuffix(b"\n"), quoted, plain_quote, guard)
+            self._valid[more] = re.compile(text), re.compile(rb"(?>%b\n)*+" % line)
         self._may_touch_quote = np.zeros(256, bool)
         self._may_touch_quote[list(f'{separator}\n"'.encode())] = True
         self._padded = (separator.encode() + b' "', b'\n "', b'  "') if blanks else ()
@@ -71,17 +78,17 @@ class Quoting:
             good, carried = self._split(carried + chunk, bad, more=len(carried) < limits.LINE_BYTES)
             yield good
         if carried:
+            bad.doubt_the_cut()
             yield self._split(carried, bad, more=False)[0]
 
     def _split(self, chunk: bytes, bad: BadRows, *, more: bool) -> tuple[bytes, bytes]:
         """The good records, and the start of one that `more` lines may complete."""
         if not self.applies_to(chunk) or (self._style == "doubled" and self._pair_up(chunk)):
             return chunk, b""
-        if any(padding in chunk for padding in self._padded):
-            chunk = self._quoted.sub(lambda match: match[0].lstrip(b" "), chunk)
+        valid, valid_records = self._valid[more]
         good, position, carried = [], 0, b""
-        while (fault := _end_of(self._valid, chunk, position)) < len(chunk):
-            record = _end_of(self._valid_records, chunk, position)
+        while (fault := _end_of(valid, chunk, position)) < len(chunk):
+            record = _end_of(valid_records, chunk, position)
             good.append(chunk[position:record])
             position = len(chunk)
             if more and self._unclosed.match(chunk, fault):
@@ -94,8 +101,13 @@ class Quoting:
                 delimiter_for(self._separator).encode(), self._separator.encode()
             )
             bad.report(row, "a stray quote", remedy)
-        chunk = b"".join([*good, chunk[position:]])
-        return self._quoted.sub(_double_quotes, chunk) if self._style == "backslash" else chunk, carried
+        return b"".join(map(self._standard, [*good, chunk[position:]])), carried
+
+    def _standard(self, records: bytes) -> bytes:
+        """Drop padding, and double the quotes. In part of a record, the inside of a field could look like a field."""
+        if self._padded and (records.startswith(b' "') or any(padding in records for padding in self._padded)):
+            records = self._quoted.sub(lambda match: match[0].lstrip(b" "), records)
+        return self._quoted.sub(_double_quotes, records) if self._style == "backslash" else records
 
     def _pair_up(self, chunk: bytes) -> bool:
         """Whether the quotes open and close fields in turn. Most files pass this, far sooner than the patterns."""
@@ -104,6 +116,15 @@ class Quoting:
         # Before the first byte comes the last, which is a newline.
         neighbours = data.take(quotes[::2] - 1), data.take(quotes[1::2] + 1)
         return len(quotes) % 2 == 0 and all(self._may_touch_quote.take(each).all() for each in neighbours)
+
+
+def _valid_text(character: bytes, edge: bytes, quoted: bytes, plain_quote: bytes, guard: bytes) -> bytes:
+    """A pattern for any run of quoted fields, plain quotes and other characters."""
+    unpadded = rb"%b++(?<! )" % character
+    # Spaces before the next quote may be its field's padding, so this stops where that field starts.
+    whole_fields = rb"%b*[%b]" % (character, edge)
+    rest_of_field = rb"%b%b++" % (guard, character)
+    return rb"(?>%b)*+" % b"|".join([unpadded, quoted, plain_quote, whole_fields, rest_of_field])
 
 
 def _end_of(pattern: re.Pattern[bytes], chunk: bytes, position: int) -> int:
