@@ -20,6 +20,9 @@ from freqpairs.io.paths import LocalPath
 WATCH_SECONDS = 0.02
 MORE_MEMORY = "more memory than is free here"
 
+# Gives the values of the partition with a number.
+Reader = Callable[[int], Iterable[T]]
+
 
 @dataclass(frozen=True)
 class _Held(Generic[T]):
@@ -34,12 +37,11 @@ class LocalBackend(Backend):
         self.application_id = f"process-{os.getpid()}-{time.time_ns() // 10**6}"
         self.cluster = Cluster(machine.cores(), task_cost=2e6, shuffled_byte_cost=0.5)
         self.task_bytes = machine.task_bytes(self.cluster.slots)
-        self.stopping = threading.Event()
         self._stage = ""
         self._tasks: list[Future[Any]] = []
 
     def parallelize(self, partitions: Sequence[Sequence[T]]) -> Data[T]:
-        return _Values(self, len(partitions), partitions.__getitem__, lambda: None)
+        return _Values(self, len(partitions), lambda _: partitions.__getitem__)
 
     def share(self, value: T) -> Shared[T]:
         return _Held(value)
@@ -65,9 +67,8 @@ class LocalBackend(Backend):
         except MemoryError:
             raise NeedsSpark(MORE_MEMORY) from None
 
-    def run(self, task: Callable[[int], T], numbers: Iterable[int]) -> list[T]:
-        """On a failure or an interrupt, the other tasks end at their next value, and this waits for them."""
-        self.stopping.clear()
+    def run(self, task: Callable[[int], T], numbers: Iterable[int], stopping: threading.Event) -> list[T]:
+        """On a failure or an interrupt, set `stopping`, and wait for the other tasks to end at their next value."""
         with ThreadPoolExecutor(self.cluster.slots, "freqpairs") as threads:
             try:
                 self._tasks = tasks = [threads.submit(task, number) for number in numbers]
@@ -82,43 +83,51 @@ class LocalBackend(Backend):
                 return [each.result() for each in tasks]
             finally:
                 self._tasks = []
-                self.stopping.set()
+                stopping.set()
                 threads.shutdown(cancel_futures=True)
 
 
 class _Values(Data[T]):
-    def __init__(
-        self, backend: LocalBackend, partitions: int, compute: Callable[[int], Iterable[T]], prepare: Callable[[], None]
-    ) -> None:
-        """`prepare` runs the shuffles that `compute` reads. No task runs it, so none awaits another."""
-        self.partitions, self._backend, self._compute, self._prepare = partitions, backend, compute, prepare
+    """Each `collect` is a job with its own state, so threads can read the same values at once, with no lock."""
+
+    def __init__(self, backend: LocalBackend, partitions: int, prepare: Callable[[threading.Event], Reader[T]]) -> None:
+        """`prepare` runs the shuffles that a job's reader needs. No task runs it, so none awaits another."""
+        self.partitions, self._backend, self._prepare = partitions, backend, prepare
         self._kept: dict[int, list[T]] = {}
 
-    def _read(self, number: int) -> Iterator[T]:
-        for value in self._compute(number):
-            if self._backend.stopping.is_set():
-                raise CancelledError
-            yield value
+    def _reader(self, stopping: threading.Event) -> Callable[[int], Iterator[T]]:
+        compute = self._prepare(stopping)
+
+        def read(number: int) -> Iterator[T]:
+            for value in compute(number):
+                if stopping.is_set():
+                    raise CancelledError
+                yield value
+
+        return read
 
     def map_numbered(self, step: Callable[[int, Iterator[T]], Iterable[U]]) -> Data[U]:
-        return _Values(self._backend, self.partitions, lambda number: step(number, self._read(number)), self._prepare)
+        def prepare(stopping: threading.Event) -> Reader[U]:
+            read = self._reader(stopping)
+            return lambda number: step(number, read(number))
+
+        return _Values(self._backend, self.partitions, prepare)
 
     def shuffle(self: "_Values[tuple[int, U]]", partitions: int) -> Data[U]:
         """Values are freed as they are read, so a second reading computes them again."""
-        arrived: dict[int, deque[U]] = {}
 
-        def send() -> None:
-            if len(arrived) < partitions:
-                arrived.update((number, deque()) for number in range(partitions))
-                for number, value in self.collect():
-                    arrived[number].append(value)
+        def prepare(_: threading.Event) -> Reader[U]:
+            arrived: list[deque[U]] = [deque() for _ in range(partitions)]
+            for number, value in self.collect():
+                arrived[number].append(value)
 
-        def receive(number: int) -> Iterator[U]:
-            queue = arrived.pop(number)
-            while queue:
-                yield queue.popleft()
+            def receive(number: int) -> Iterator[U]:
+                while arrived[number]:
+                    yield arrived[number].popleft()
 
-        return _Values(self._backend, partitions, receive, send)
+            return receive
+
+        return _Values(self._backend, partitions, prepare)
 
     def reduce_by_key(self: "_Values[tuple[int, U]]", add: Callable[[U, U], U], keys: int) -> Data[U]:
         def total(values: Iterator[U]) -> list[U]:
@@ -127,24 +136,30 @@ class _Values(Data[T]):
         return self.shuffle(keys).map_partitions(total).cache()
 
     def coalesce(self, partitions: int) -> Data[T]:
-        def compute(number: int) -> Iterator[T]:
-            return chain.from_iterable(map(self._read, range(number, self.partitions, partitions)))
+        def prepare(stopping: threading.Event) -> Reader[T]:
+            read = self._reader(stopping)
+            return lambda number: chain.from_iterable(map(read, range(number, self.partitions, partitions)))
 
-        return _Values(self._backend, min(partitions, self.partitions), compute, self._prepare)
+        return _Values(self._backend, min(partitions, self.partitions), prepare)
 
     def cache(self) -> Data[T]:
         kept: dict[int, list[T]] = {}
 
-        def compute(number: int) -> list[T]:
-            if number not in kept:
-                kept[number] = list(self._read(number))
-            return kept[number]
+        def prepare(stopping: threading.Event) -> Reader[T]:
+            # The job has a copy, as another thread may call `uncache` while it runs.
+            known = kept.copy()
+            if len(known) == self.partitions:
+                return known.__getitem__
+            read = self._reader(stopping)
 
-        def prepare() -> None:
-            if len(kept) < self.partitions:
-                self._prepare()
+            def read_and_keep(number: int) -> list[T]:
+                if number not in known:
+                    kept[number] = known[number] = list(read(number))
+                return known[number]
 
-        cached = _Values(self._backend, self.partitions, compute, prepare)
+            return read_and_keep
+
+        cached = _Values(self._backend, self.partitions, prepare)
         cached._kept = kept
         return cached
 
@@ -152,6 +167,7 @@ class _Values(Data[T]):
         self._kept.clear()
 
     def collect(self, partition: int | None = None) -> list[T]:
-        self._prepare()
+        stopping = threading.Event()
+        read = self._reader(stopping)
         numbers = range(self.partitions) if partition is None else [partition]
-        return list(chain.from_iterable(self._backend.run(lambda number: list(self._read(number)), numbers)))
+        return list(chain.from_iterable(self._backend.run(lambda number: list(read(number)), numbers, stopping)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 from freqpairs.conditions.arrays import Kernel, all_valid, as_flags, decoded, spread
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.kernels.encoding import encode
+from freqpairs.lazy import cached_property
 
 _SAMPLE = 2048  # rows
 

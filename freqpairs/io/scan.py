@@ -1,7 +1,5 @@
 """A scan says what will be read of some files. It is decided once, before any counting, and every reader obeys it."""
 
-import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Generic, Literal, NamedTuple
@@ -12,10 +10,6 @@ from freqpairs.stages.tuning import Tuning
 
 # Reading takes about so many nanoseconds a byte, which says how much is worth a task of its own.
 BYTE_NANOSECONDS = 20
-# Reading a piece below this size is mostly short calls, at each of which threads would swap the interpreter's lock.
-TINY_PIECE = 64 << 10
-TURN_SECONDS = 0.02
-_TURN = threading.Lock()
 
 Fetch = Literal["bytes", "lines", "rows"]
 
@@ -44,27 +38,11 @@ class Scan(Generic[T]):
         if unopened is None and self.spark_options is None:
             weight = sum(piece.weight for piece in self.pieces)
             shares = share_out(self.pieces, reading_tasks(weight, backend, tuning))
-            values = backend.parallelize(shares).map_partitions(self.read)
-            return values.map_partitions(_in_turns) if weight < TINY_PIECE * len(self.pieces) else values
+            return backend.parallelize(shares).map_partitions(self.read)
         spark = backend.spark(f"Hadoop's readers for {unopened.shown if unopened else self.format}")
         from freqpairs.backends.spark.files import run_scan
 
         return run_scan(spark, self, tuning)
-
-
-def _in_turns(values: Iterator[T]) -> Iterator[T]:
-    """Only one thread of a process makes its values at a time, while the others work on theirs."""
-    while True:
-        made = []
-        with _TURN:
-            end = time.perf_counter() + TURN_SECONDS
-            for value in values:
-                made.append(value)
-                if time.perf_counter() > end:
-                    break
-        if not made:
-            return
-        yield from made
 
 
 def reading_tasks(nbytes: int, backend: Backend, tuning: Tuning) -> int:

@@ -36,6 +36,8 @@ _LEAN = {
 }
 # PySpark writes every failed query to these as a page of JSON.
 _NOISY_LOGGERS = "DataFrameQueryContextLogger", "SQLQueryContextLogger", "py4j", "py4j.clientserver", "root"
+# By process id, so that a forked child does not wait for a lock that a thread of its parent held.
+_START_LOCKS: dict[int, threading.Lock] = {}
 
 
 def is_at_hand() -> bool:
@@ -77,7 +79,9 @@ def get_or_start(
         raise UsageError("--master cannot be used beside Spark Connect. Unset SPARK_REMOTE, or stop its session")
     if session := remote.session_at(url) if url else remote.usual_session():
         return backend_of(session)
-    context = _active_context() or _started(master, verbose, uses_catalog)
+    # A process has one context, and its standard error is redirected while that starts.
+    with _START_LOCKS.setdefault(os.getpid(), threading.Lock()):
+        context = _active_context() or _started(master, verbose, uses_catalog)
     from freqpairs.backends.spark.classic import ClassicBackend
 
     return ClassicBackend(context)
