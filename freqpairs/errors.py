@@ -19,6 +19,10 @@ class WrongGuess(UsageError):
     """What a sample said of the input does not hold for the rest of it. The run then starts again, with no guesses."""
 
 
+class ArrowCannotRead(UsageError):
+    """A file uses something that Arrow lacks. The run then starts again, with Spark's reader."""
+
+
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # A user with a password, a token alone (but in Azure's URLs that is a container), and Oracle's user/password.
 _URL_USER = re.compile(r"(?<=://)[^/\s:]*:\S*@|(?<=://)[^/\s:]+@(?![\w.-]+\.core\.windows\.net)|(?<=:thin:)\w+/\S*@")

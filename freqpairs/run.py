@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from freqpairs.backends.base import Backend, T
-from freqpairs.errors import FreqpairsError, WrongGuess
+from freqpairs.errors import ArrowCannotRead, FreqpairsError, WrongGuess
 from freqpairs.io.output.publish import Destination
 from freqpairs.io.source import Source
 from freqpairs.options import ITEM_TABLES, Options
@@ -36,14 +36,23 @@ class Run(NamedTuple):
             return Destination(backend.path(location), list(map(backend.path, inputs)), overwrite=overwrite)
 
     def carry_out(self, work: Callable[["Run"], T]) -> T:
-        """Start again if a sample of the input misled. A failure leaves nothing on the backend."""
+        """Start again if a sample of the input misled, or Arrow cannot read it. A failure leaves nothing behind."""
+        tuning = self.tuning
         try:
-            try:
-                return work(self)
-            except WrongGuess as guess:
-                log.info("%s, so the input is read again, with more care", guess)
-            self.backend.release()
-            return work(self._replace(tuning=replace(self.tuning, careful=True)))
+            while True:
+                try:
+                    return work(self._replace(tuning=tuning))
+                except WrongGuess as guess:
+                    if tuning.careful:
+                        raise
+                    log.info("%s, so the input is read again, with more care", guess)
+                    tuning = replace(tuning, careful=True)
+                except ArrowCannotRead as lack:
+                    if tuning.spark_reads:
+                        raise
+                    log.info("%s", self.options.without_secrets(str(lack)))
+                    tuning = replace(tuning, spark_reads=True)
+                self.backend.release()
         except BaseException as error:
             self.backend.release()
             if isinstance(error, FreqpairsError):

@@ -123,10 +123,6 @@ class Backend(ABC):
     def spark(self, need: str) -> "SparkBackend":
         """This backend, for what only Spark has. Any other raises `NeedsSpark` with the `need`."""
 
-    def sql_dialect(self) -> tuple[str | None, bool]:
-        """The time zone of `--where` (None is this machine's), and whether it follows ANSI SQL."""
-        return None, True
-
     @abstractmethod
     def progress(self) -> Progress | None:
         """How far the running job is. Another thread may ask."""

@@ -1,4 +1,4 @@
-"""Build steps under a dialect: calls, casts, and the conversions that Spark makes without being asked."""
+"""Build steps: calls, casts, and the conversions that Spark makes without being asked."""
 
 import re
 from collections.abc import Sequence
@@ -9,10 +9,8 @@ import pyarrow as pa
 
 from freqpairs.conditions.arrays import Kernel
 from freqpairs.conditions.casts import cast_kernel
-from freqpairs.conditions.dialect import Dialect
 from freqpairs.conditions.numbers import only_finite
 from freqpairs.conditions.steps import Call, Constant, Rows, Step
-from freqpairs.conditions.times import Zone
 from freqpairs.conditions.tree import NeedsSpark
 from freqpairs.conditions.types import DATE, INT, NULL, STRING, TIMES, common_type, sql_name
 from freqpairs.errors import UsageError
@@ -25,12 +23,8 @@ class Unsupported(Exception):
 
 
 class Builder:
-    def __init__(self, dialect: Dialect) -> None:
-        self.dialect, self.ansi, self.zone = dialect, dialect.ansi, Zone.named(dialect.zone)
-
     def call(self, kind: pa.DataType, kernel: Kernel, *args: Step, fault: str | None = None) -> Step:
-        """Without ANSI a fault is only a null."""
-        return folded(Call(kind, args, kernel, fault if self.ansi else None))
+        return folded(Call(kind, args, kernel, fault))
 
     def cast(self, step: Step, kind: pa.DataType, *, trying: bool = False) -> Step:
         if step.type == kind:
@@ -40,16 +34,16 @@ class Builder:
             raise NeedsSpark("a time such as 'today'")
         if pa.types.is_floating(step.type) and pa.types.is_decimal(kind):  # NaN and infinity are no fault here.
             step = self.call(step.type, only_finite, step)
-        kernel = cast_kernel(step.type, kind, self.zone, ansi=self.ansi or trying)
+        kernel = cast_kernel(step.type, kind)
         fault = f"--where cannot cast {{}} to {sql_name(kind)}. To pass over such rows, use try_cast"
-        return folded(Call(kind, (step,), kernel, fault if self.ansi and not trying else None, "cast"))
+        return folded(Call(kind, (step,), kernel, None if trying else fault, "cast"))
 
-    def alike(self, steps: Sequence[Step], *, compared: bool = False) -> tuple[Step, ...]:
-        kind = common_type([step.type for step in steps], ansi=self.ansi, compared=compared)
+    def alike(self, steps: Sequence[Step]) -> tuple[Step, ...]:
+        kind = common_type([step.type for step in steps])
         return tuple(self.cast(step, kind) for step in steps)
 
     def argument(self, step: Step, kind: pa.DataType) -> Step:
-        """Cast an operand to the type that a function takes, where Spark does so in both of its modes."""
+        """Cast an operand to the type that a function takes, where Spark does so."""
         is_integer = pa.types.is_integer(step.type)
         converts = (
             (kind in TIMES and step.type in (STRING, *TIMES))

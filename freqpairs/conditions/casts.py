@@ -13,7 +13,7 @@ from freqpairs.conditions import time_text
 from freqpairs.conditions.arrays import Kernel, each_distinct, only_where
 from freqpairs.conditions.numbers import fit, rounded, to_integer
 from freqpairs.conditions.texts import CONTROLS
-from freqpairs.conditions.times import Zone, change_type
+from freqpairs.conditions.times import change_type
 from freqpairs.conditions.tree import NeedsSpark
 from freqpairs.conditions.types import (
     BINARY,
@@ -35,25 +35,24 @@ _TRUTHS = dict.fromkeys(["t", "true", "y", "yes", "1"], True) | dict.fromkeys(["
 _FLOAT_WORDS = {word: float(word) for word in ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "nan")}
 
 
-def cast_kernel(source: pa.DataType, target: pa.DataType, zone: Zone, *, ansi: bool) -> Kernel:
+def cast_kernel(source: pa.DataType, target: pa.DataType) -> Kernel:
     is_integer, is_decimal = pa.types.is_integer(target), pa.types.is_decimal(target)
     if source == NULL:
         return partial(_nulls, kind=target)
     if source in TIMES and target in TIMES:
-        return partial(change_type, kind=target, zone=zone.checked())
+        return partial(change_type, kind=target)
     if source == STRING and target in TIMES:
-        return partial(time_text.read_standard, kind=target, zone=zone.checked())
+        return partial(time_text.read_standard, kind=target)
     if source == STRING and is_integer:
-        return partial(_read_integers, kind=target, ansi=ansi)
+        return partial(_read_integers, kind=target)
     if source == STRING and target != BINARY:
         return partial(
             _read_decimals if is_decimal else _read_booleans if target == BOOLEAN else _read_floats, kind=target
         )
     if is_number(source) and is_decimal:
         return partial(_to_decimals, kind=target)
-    # Without ANSI, a float reaches a narrow integer by way of an int, which is not worth following.
-    if is_number(source) and is_integer and (ansi or source not in (FLOAT, DOUBLE) or target.bit_width >= 32):
-        return partial(to_integer, kind=target, wraps=not ansi)
+    if is_number(source) and is_integer:
+        return partial(to_integer, kind=target)
     if is_number(source) and target in (FLOAT, DOUBLE):
         return partial(_to_floats, kind=target)
     prints_alike = target == STRING and (source in (BOOLEAN, DATE) or pa.types.is_integer(source))
@@ -108,14 +107,13 @@ def _read_decimal(text: str, kind: pa.DataType) -> Decimal | None:
     return value if value.copy_abs() < 10 ** (kind.precision - kind.scale) else None
 
 
-def _read_integers(texts: pa.Array, kind: pa.DataType, ansi: bool) -> pa.Array:
+def _read_integers(texts: pa.Array, kind: pa.DataType) -> pa.Array:
     is_plain = pc.match_substring_regex(texts, r"^-?\d{1,18}$")
-    return to_integer(_plain_or_odd(texts, is_plain, partial(_read_integer, ansi=ansi), LONG), kind, wraps=False)
+    return to_integer(_plain_or_odd(texts, is_plain, _read_integer, LONG), kind)
 
 
-def _read_integer(text: str, ansi: bool) -> int | None:
-    pattern = r"([-+]?)0*(\d{1,19})" if ansi else r"([-+]?)(?=.)0*(\d{0,19})(?:\.\d*)?"
-    match = re.fullmatch(pattern, text.strip(CONTROLS + "\x7f"), re.ASCII)
+def _read_integer(text: str) -> int | None:
+    match = re.fullmatch(r"([-+]?)0*(\d{1,19})", text.strip(CONTROLS + "\x7f"), re.ASCII)
     return value if match and -(2**63) <= (value := int(f"{match[1]}0{match[2]}")) < 2**63 else None
 
 

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from freqpairs.conditions import texts, times
 from freqpairs.conditions.arrays import Kernel, decoded
 from freqpairs.conditions.builder import Builder, Unsupported, folded
-from freqpairs.conditions.dialect import Dialect
 from freqpairs.conditions.functions import FUNCTIONS
 from freqpairs.conditions.operators import OPERATORS
 from freqpairs.conditions.steps import Call, Column, Constant, Conversion, OnDistinct, Step
@@ -22,8 +21,8 @@ _BUILDERS = OPERATORS | FUNCTIONS
 
 
 class Compiler(Builder):
-    def __init__(self, schema: pa.Schema, untyped: Collection[str], dialect: Dialect, clean: Kernel | None) -> None:
-        super().__init__(dialect)
+    def __init__(self, schema: pa.Schema, untyped: Collection[str], clean: Kernel | None, decimal_comma: bool) -> None:
+        self.decimal_comma = decimal_comma
         self.untyped, self._clean = {name.lower() for name in untyped}, clean
         self._fields = {field.name.lower(): field for field in schema}
         self._done: dict[Node, Step] = {}
@@ -73,15 +72,13 @@ class Compiler(Builder):
         if (kind := type_named(node.value)) is None:
             raise NeedsSpark(f"a cast to {node.value}")
         step = self.cast(self.compile(node.args[0]), kind, trying=node.op == "try_cast")
-        if node.op == "(typed literal)" and not (isinstance(step, Constant) and step.value.is_valid) and not self.ansi:
-            raise NeedsSpark(f"the literal {node.sql}")  # Spark refuses it in either mode.
         return replace(step, is_literal=False) if isinstance(step, Constant) else step
 
     def _between(self, node: Node) -> Step:
         return self.compile(without_between(node))
 
     def _conversion(self, node: Node) -> Step:
-        body = Compiler(pa.schema({"v": STRING}), (), self.dialect, None).compile(node.value)
+        body = Compiler(pa.schema({"v": STRING}), (), None, self.decimal_comma).compile(node.value)
         return folded(Conversion(body.type, (self.compile(node.args[0]),), OnDistinct(body.type, (body,))))
 
     def _raise_error(self, node: Node) -> Step:
@@ -98,7 +95,7 @@ class Compiler(Builder):
             return self._duration(span)
         length, in_days = span.value
         step = self.cast(step, INSTANT) if step.type == DATE and not in_days else step
-        kernel = partial(times.add_duration, duration=length if node.op == "+" else -length, zone=self.zone.checked())
+        kernel = partial(times.add_duration, duration=length if node.op == "+" else -length)
         return self.call(step.type, kernel, step)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterator
 import pyarrow as pa
 
 from freqpairs.conditions.compiler import Compiler
-from freqpairs.conditions.dialect import Dialect
 from freqpairs.conditions.filter import Filter
 from freqpairs.conditions.parsing import parse
 from freqpairs.conditions.pruning import Range
@@ -14,7 +13,7 @@ from freqpairs.conditions.tree import NeedsSpark, Node
 from freqpairs.conditions.types import BOOLEAN, NULL, sql_name
 from freqpairs.errors import UsageError, excerpt, printable, redact
 
-__all__ = ["Condition", "Dialect", "Filter", "Range"]
+__all__ = ["Condition", "Filter", "Range"]
 
 # These may differ between two rows with the same values, or depend on columns that are not seen here.
 _UNSETTLED = {
@@ -48,11 +47,12 @@ class Condition:
         self,
         schema: pa.Schema,
         untyped: Collection[str],
-        dialect: Dialect,
         clean: Callable[[pa.Array], pa.Array] | None = None,
+        *,
+        decimal_comma: bool = False,
     ) -> Filter:
         """`untyped` names the columns of text files and folders, whose raw cells go through `clean`."""
-        compiler = Compiler(schema, untyped, dialect, clean)
+        compiler = Compiler(schema, untyped, clean, decimal_comma)
         tree = with_conversions(self._tree, compiler)
         sql = self.text if tree is self._tree else tree.sql
         try:

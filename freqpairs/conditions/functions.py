@@ -94,7 +94,7 @@ def _to_time(build: Builder, op: str, value: Step, pattern: Step | None = None) 
     if value.type != STRING:
         raise Unsupported
     regex = time_text.pattern_regex(setting(pattern, str))
-    kernel = partial(time_text.read, regex=regex, kind=INSTANT, zone=build.zone.checked())
+    kernel = partial(time_text.read, regex=regex, kind=INSTANT)
     fault = f"--where cannot read {{}} as '{setting(pattern, str)}'. To pass over such rows, use try_to_timestamp"
     return build.cast(build.call(INSTANT, kernel, value, fault=None if trying else fault), kind)
 
@@ -108,7 +108,7 @@ def _date_trunc(build: Builder, op: str, unit: Step, value: Step) -> Step:
     name = setting(unit, str).lower()
     if name not in times.CLOCK_UNITS | times.CALENDAR_UNITS:
         raise Unsupported
-    kernel = partial(times.truncate, unit=name, zone=build.zone.checked())
+    kernel = partial(times.truncate, unit=name)
     return build.call(INSTANT, kernel, build.argument(value, INSTANT))
 
 
@@ -125,16 +125,16 @@ def _element_type(lists: Step) -> pa.DataType:
 
 def _size(build: Builder, op: str, lists: Step) -> Step:
     _element_type(lists)
-    return build.call(INT, partial(_lengths, of_null=None if build.ansi or op == "array_size" else -1), lists)
+    return build.call(INT, _lengths, lists)
 
 
-def _lengths(lists: pa.Array, of_null: int | None) -> pa.Array:
-    return pc.list_value_length(lists).cast(INT).fill_null(pa.scalar(of_null, INT))
+def _lengths(lists: pa.Array) -> pa.Array:
+    return pc.list_value_length(lists).cast(INT)
 
 
 def _array_contains(build: Builder, op: str, lists: Step, wanted: Step) -> Step:
     kind = _element_type(lists)
-    if (kind == STRING) != (wanted.type == STRING) or common_type([kind, wanted.type], ansi=build.ansi) != kind:
+    if (kind == STRING) != (wanted.type == STRING) or common_type([kind, wanted.type]) != kind:
         raise Unsupported
     if not isinstance(wanted := build.cast(wanted, kind), Constant) or not wanted.value.is_valid:
         raise Unsupported
@@ -144,7 +144,7 @@ def _array_contains(build: Builder, op: str, lists: Step, wanted: Step) -> Step:
 def _contain(lists: pa.Array, wanted: pa.Array) -> pa.Array:
     """A list without the value is unknown if it holds a null."""
     matches = numbers.is_in(decoded(pc.list_flatten(lists), wanted.type), wanted)
-    owners = np.repeat(np.arange(len(lists)), _lengths(lists, 0).to_numpy())
+    owners = np.repeat(np.arange(len(lists)), _lengths(lists).fill_null(0).to_numpy())
     found, unknown = np.zeros(len(lists), np.bool_), ~as_flags(lists.is_valid())
     found[owners[as_flags(matches)]] = True
     unknown[owners[as_flags(matches.is_null())]] = True

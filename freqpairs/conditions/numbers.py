@@ -33,11 +33,11 @@ def decimal_result(op: str, left: pa.DataType, right: pa.DataType) -> pa.DataTyp
     return pa.decimal128(whole + scale, scale)
 
 
-def calculate(op: str, ansi: bool, *args: pa.Array) -> pa.Array:
+def calculate(op: str, *args: pa.Array) -> pa.Array:
     """Arithmetic on integers or floats of one type."""
     if op in _KERNELS:
         try:
-            return pc.call_function(_KERNELS[op] + ("_checked" if ansi else ""), args)
+            return pc.call_function(f"{_KERNELS[op]}_checked", args)
         except pa.ArrowInvalid:
             raise UsageError("--where computes an integer that is too large. Cast to a wider type first") from None
     left, right = args[0], _nonzero(args[1])
@@ -61,7 +61,7 @@ def calculate_decimals(op: str, kind: pa.DataType, left: pa.Array, right: pa.Arr
         return fit(quotient, kind)
     whole = quotient.cast(pa.decimal256(_WIDEST, 0), safe=False)
     if op == "div":
-        return to_integer(whole, LONG, wraps=False)
+        return to_integer(whole, LONG)
     return fit(pc.subtract(left, _declared(_product(whole, right), MOST_DIGITS)), kind)
 
 
@@ -104,19 +104,18 @@ def round_decimals(values: pa.Array, kind: pa.DataType, mode: str) -> pa.Array:
     return fit(pc.round(_declared(_wide(values), _WIDEST), 0, mode), kind)
 
 
-def to_integer(values: pa.Array, kind: pa.DataType, *, wraps: bool) -> pa.Array:
-    """Drop the fraction. Without ANSI, an exact number that is too large wraps around, and a float stops at the end."""
+def to_integer(values: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Drop the fraction. A number that is too large becomes null."""
     limit = 2 ** (kind.bit_width - 1)
     if pa.types.is_floating(values.type):
         values = pc.trunc(values.cast(DOUBLE))
         # Spark takes 2^63 for the largest long, as the two are the same double.
         fits = pc.and_(pc.greater_equal(values, float(-limit)), pc.less_equal(values, float(limit - 1)))
         whole = pc.if_else(pc.less(values, float(limit)), values.cast(kind, safe=False), pa.scalar(limit - 1, kind))
-        whole = pc.if_else(pc.less(values, float(-limit)), pa.scalar(-limit, kind), whole)
-        return pc.if_else(pc.is_nan(values), pa.scalar(0, kind), whole) if wraps else only_where(fits, whole)
+        return only_where(fits, whole)
     if pa.types.is_decimal(values.type):
         values = _wide(values).cast(pa.decimal256(_WIDEST, 0), safe=False)
-    if not wraps and values.type.bit_width > kind.bit_width:
+    if values.type.bit_width > kind.bit_width:
         low, high = pa.scalar(-limit, values.type), pa.scalar(limit - 1, values.type)
         values = only_where(pc.and_(pc.greater_equal(values, low), pc.less_equal(values, high)), values)
     return values.cast(kind, safe=False)
@@ -135,8 +134,8 @@ def rounded(value: Decimal, places: int) -> Decimal:
     return _EXACT.quantize(value, Decimal(1).scaleb(-places))
 
 
-def round_to_long(values: pa.Array, mode: str, ansi: bool) -> pa.Array:
-    return to_integer(pc.round(values, 0, mode), LONG, wraps=not ansi)
+def round_to_long(values: pa.Array, mode: str) -> pa.Array:
+    return to_integer(pc.round(values, 0, mode), LONG)
 
 
 def is_in(values: pa.Array, members: pa.Array) -> pa.Array:

@@ -30,7 +30,7 @@ _NO_RESULT = "--where divides {} by zero, or gets a number that is too large. Ru
 
 
 def compare(build: Builder, op: str, left: Step, right: Step) -> Step:
-    args = build.alike(_with_short_literals(left, right), compared=True)
+    args = build.alike(_with_short_literals(left, right))
     if args[0].type == NULL:
         raise Unsupported
     return folded(Comparison(BOOLEAN, args, op))
@@ -47,7 +47,7 @@ def _with_short_literals(*args: Step) -> list[Step]:
 
 
 def _in(build: Builder, op: str, value: Step, *members: Step) -> Step:
-    kind = common_type([step.type for step in (value, *members)], ansi=build.ansi)
+    kind = common_type([step.type for step in (value, *members)])
     value = build.cast(value, kind)
     by_type: dict[pa.DataType, list[pa.Scalar]] = defaultdict(list)
     for member in members:
@@ -118,9 +118,9 @@ def _arithmetic(build: Builder, op: str, left: Step, right: Step) -> Step:
         except pa.ArrowInvalid:  # The exact result may have more digits than Arrow's decimals.
             raise Unsupported from None
         return build.call(kind, kernel, left, right, fault=_NO_RESULT)
-    kind = {"/": DOUBLE, "div": LONG}.get(op) or common_type(types, ansi=build.ansi)
+    kind = {"/": DOUBLE, "div": LONG}.get(op) or common_type(types)
     args = build.cast(left, kind), build.cast(right, kind)
-    return build.call(kind, partial(numbers.calculate, op, build.ansi), *args, fault=_NO_RESULT)
+    return build.call(kind, partial(numbers.calculate, op), *args, fault=_NO_RESULT)
 
 
 def _days(build: Builder, step: Step) -> Step:
@@ -132,7 +132,7 @@ def _days(build: Builder, step: Step) -> Step:
 def _change_sign(build: Builder, op: str, value: Step) -> Step:
     if not is_number(value.type):
         raise Unsupported
-    return build.call(value.type, partial(numbers.calculate, op, build.ansi and pa.types.is_integer(value.type)), value)
+    return build.call(value.type, partial(numbers.calculate, op), value)
 
 
 def _round(build: Builder, op: str, value: Step, digits: Step | None = None) -> Step:
@@ -151,7 +151,7 @@ def _round(build: Builder, op: str, value: Step, digits: Step | None = None) -> 
 def _floor_or_ceil(build: Builder, op: str, value: Step) -> Step:
     mode, source = "down" if op == "floor" else "up", value.type
     if source in (FLOAT, DOUBLE):
-        kernel = partial(numbers.round_to_long, mode=mode, ansi=build.ansi)
+        kernel = partial(numbers.round_to_long, mode=mode)
         return build.call(LONG, kernel, build.cast(value, DOUBLE), fault="--where cannot round {} to an integer")
     if not is_exact(source):
         raise Unsupported

@@ -75,7 +75,7 @@ def _value_test(subject: Step, op: str, constants: Sequence[pa.Scalar]) -> Range
     while isinstance(subject, Call) and subject.op == "cast":
         source = subject.args[0]
         if source.type in TIMES and subject.type in TIMES:
-            slack += 2 * DAY  # This covers any time zone, and a time of day that is dropped.
+            slack += DAY  # A cast may drop the time of day.
         elif not _keeps_value(source.type, subject.type):
             return None
         subject = source

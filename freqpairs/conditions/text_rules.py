@@ -87,7 +87,7 @@ def with_conversions(node: Node, compiler: Compiler) -> Node:
 
 
 def _as_number(operand: Node, op: str, compiler: Compiler) -> Node:
-    remedy = "Drop --decimal-comma" if compiler.dialect.decimal_comma else _GIVE_COMMA
+    remedy = "Drop --decimal-comma" if compiler.decimal_comma else _GIVE_COMMA
     refusal = _refusal(operand, "a number", f"{remedy}; to pass over such rows, use try_cast")
     other = _OTHER_CODE if op in _EQUALITIES else ""
     return _converted(operand, f"coalesce({_number(compiler)}, CASE {_MISSING} {other} ELSE {refusal} END)")
@@ -123,7 +123,7 @@ def _at_one_scale(args: tuple[Node, ...], compiler: Compiler) -> tuple[Node, ...
 
 
 def _number(compiler: Compiler) -> str:
-    return _WITH_COMMA if compiler.dialect.decimal_comma else _WITH_POINT
+    return _WITH_COMMA if compiler.decimal_comma else _WITH_POINT
 
 
 def _converted(operand: Node, conversion: str) -> Node:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import pairwise
 
 import numpy as np
@@ -33,15 +33,15 @@ _COMPLETE = [set(each) for each in ("yM", "yMd", "yMdH", "yMdHm", "yMdHms", "yMd
 _LAST_YEAR = 290_000  # Later ones do not fit a timestamp.
 
 
-def read_standard(texts: pa.Array, kind: pa.DataType, zone: Zone) -> pa.Array:
+def read_standard(texts: pa.Array, kind: pa.DataType) -> pa.Array:
     """The cast of text, which is written year first."""
     if set(pc.binary_length(texts).unique().to_pylist()) <= {None, 10, 19}:
         with suppress(pa.ArrowInvalid):  # Arrow is much faster on the two usual forms, and agrees on them.
-            return change_type(texts.cast(LOCAL_TIME), kind, zone)
+            return change_type(texts.cast(LOCAL_TIME), kind)
     texts = pc.utf8_trim(texts, CONTROLS + "\x7f")
     if kind == INSTANT:  # A time of day alone is today's, so that hour('9:30') works.
-        texts = pc.replace_substring_regex(texts, r"^(?:T(\d)|(\d\d?:))", rf"{datetime.now(zone.rules).date()} \1\2")
-    return read(texts, _STANDARD % ((7, ".*") if kind == DATE else (6, _CLOCK)), kind, zone)
+        texts = pc.replace_substring_regex(texts, r"^(?:T(\d)|(\d\d?:))", rf"{datetime.now(UTC).date()} \1\2")
+    return read(texts, _STANDARD % ((7, ".*") if kind == DATE else (6, _CLOCK)), kind)
 
 
 def pattern_regex(pattern: str) -> str:
@@ -56,7 +56,7 @@ def pattern_regex(pattern: str) -> str:
     return "(?i)^" + "".join(_FIELDS.get(piece) or re.escape(piece.strip("'")) for piece in pieces) + "$"
 
 
-def read(texts: pa.Array, regex: str, kind: pa.DataType, zone: Zone) -> pa.Array:
+def read(texts: pa.Array, regex: str, kind: pa.DataType) -> pa.Array:
     """The groups of `regex` are named after the letters of Spark's patterns."""
     found = pc.extract_regex(texts, regex)
     groups = {field.name: group.fill_null("") for field, group in zip(found.type, found.flatten(), strict=True)}
@@ -81,12 +81,11 @@ def read(texts: pa.Array, regex: str, kind: pa.DataType, zone: Zone) -> pa.Array
     months = np.where(is_valid, (year - 1970) * 12 + month - 1, 0)
     first, following = ((months + later).astype("M8[M]").astype("M8[D]").astype(np.int64) for later in (0, 1))
     is_valid &= (day <= following - first) & (hour < 24) & (minute < 60) & (second < 60)
-    local = np.where(is_valid, (first + day - 1) * DAY + ((hour * 60 + minute) * 60 + second) * SECOND + number("S"), 0)
-    times = zone.to_instants(local) if kind == INSTANT else local
+    times = np.where(is_valid, (first + day - 1) * DAY + ((hour * 60 + minute) * 60 + second) * SECOND + number("S"), 0)
     for name in set(groups["zone"].unique().to_pylist() if "zone" in groups else ()) - {""}:
-        own_zone, rows = Zone.named(name.strip(CONTROLS)), as_flags(pc.equal(groups["zone"], name))
-        if own_zone.rules is None:
+        zone, rows = Zone.named(name.strip(CONTROLS)), as_flags(pc.equal(groups["zone"], name))
+        if zone.rules is None:
             is_valid &= ~rows
         elif kind == INSTANT:
-            times[rows] = own_zone.to_instants(local[rows])
+            times[rows] = zone.to_instants(times[rows])
     return as_times(times, kind, is_valid)

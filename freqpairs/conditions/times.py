@@ -1,6 +1,8 @@
-"""Spark's dates and timestamps on arrays. The work is done on microseconds since 1970, in NumPy."""
+"""Spark's dates and timestamps on arrays. The work is done on microseconds since 1970, in NumPy.
 
-import os
+A time with no zone is UTC, so a `Zone` is needed only for values that name their own.
+"""
+
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +16,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.conditions.arrays import as_flags
-from freqpairs.conditions.tree import NeedsSpark
 from freqpairs.conditions.types import DATE, INSTANT, INT, LOCAL_TIME, LONG
 from freqpairs.kernels.encoding import encode
 
@@ -45,11 +46,7 @@ class Zone(NamedTuple):
     rules: tzinfo | None  # None if the name is not known
 
     @classmethod
-    def named(cls, name: str | None) -> "Zone":
-        """None is this machine's zone."""
-        if name is None:
-            system = os.path.realpath("/etc/localtime") if os.path.exists("/etc/localtime") else "UTC"
-            name = (os.environ.get("TZ") or system).lstrip(":").rpartition("zoneinfo/")[2]
+    def named(cls, name: str) -> "Zone":
         if offset := _OFFSET.fullmatch(name):
             parts = offset[2].split(":") if ":" in offset[2] else re.findall("..?", offset[2])
             hours, minutes, seconds = [*map(int, parts), 0, 0][:3]
@@ -62,24 +59,12 @@ class Zone(NamedTuple):
             return cls(name, ZoneInfo(key))
         return cls(name, None)
 
-    def checked(self) -> "Zone":
-        if self.rules is None:
-            raise NeedsSpark(f"the time zone {self.name}")
-        return self
-
     def to_local(self, instants: Integers) -> Integers:
         return instants + self._offsets(instants, lambda time: time.replace(tzinfo=UTC).astimezone(self.rules))
 
     def to_instants(self, local: Integers) -> Integers:
         """Like Java, Python takes the earlier offset for a time that the clocks skip or repeat."""
         return local - self._offsets(local, lambda time: time.replace(tzinfo=self.rules))
-
-    def moved(self, instants: Integers, move: Callable[[Integers], Integers]) -> Integers:
-        """Move times on the local clock. One that lands in a repeated hour keeps its offset, as in Java."""
-        local = self.to_local(instants)
-        target = move(local)
-        same_offset = instants + (target - local)
-        return np.where(self.to_local(same_offset) == target, same_offset, self.to_instants(target))
 
     def _offsets(self, times: Integers, place: Callable[[datetime], datetime]) -> Integers | int:
         """Python is asked about each distinct day, and about single seconds only on days when the clocks change."""
@@ -114,16 +99,12 @@ def as_times(microseconds: Integers, kind: pa.DataType, is_valid: npt.NDArray[np
     return pa.array(numbers, mask=None if is_valid.all() else ~is_valid).view(kind)
 
 
-def change_type(values: pa.Array, kind: pa.DataType, zone: Zone) -> pa.Array:
-    times = zone.to_local(_microseconds(values)) if values.type == INSTANT else _microseconds(values)
-    return as_times(zone.to_instants(times) if kind == INSTANT else times, kind, as_flags(values.is_valid()))
+def change_type(values: pa.Array, kind: pa.DataType) -> pa.Array:
+    return as_times(_microseconds(values), kind, as_flags(values.is_valid()))
 
 
-def add_duration(values: pa.Array, duration: int, zone: Zone) -> pa.Array:
-    """Whole days are added on the local clock, and the rest in real time."""
-    times, days = _microseconds(values), int(duration / DAY) * DAY
-    times = zone.moved(times, lambda local: local + days) if days and values.type == INSTANT else times + days
-    return as_times(times + (duration - days), values.type, as_flags(values.is_valid()))
+def add_duration(values: pa.Array, duration: int) -> pa.Array:
+    return as_times(_microseconds(values) + duration, values.type, as_flags(values.is_valid()))
 
 
 CLOCK_UNITS = {"second": SECOND, "minute": 60 * SECOND, "hour": 3_600 * SECOND, "day": DAY, "dd": DAY}
@@ -135,13 +116,12 @@ CALENDAR_UNITS = {
 }
 
 
-def truncate(values: pa.Array, unit: str, zone: Zone) -> pa.Array:
+def truncate(values: pa.Array, unit: str) -> pa.Array:
     times = _microseconds(values)
     if unit in CLOCK_UNITS:
-        times = zone.moved(times, lambda local: local - local % CLOCK_UNITS[unit])
+        times = times - times % CLOCK_UNITS[unit]
     else:
-        local = pa.array(zone.to_local(times)).view(LOCAL_TIME)
-        times = zone.to_instants(_microseconds(pc.floor_temporal(local, unit=CALENDAR_UNITS[unit])))
+        times = _microseconds(pc.floor_temporal(pa.array(times).view(LOCAL_TIME), unit=CALENDAR_UNITS[unit]))
     return as_times(times, INSTANT, as_flags(values.is_valid()))
 
 

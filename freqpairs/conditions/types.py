@@ -82,16 +82,13 @@ def digits_for(types: Sequence[pa.DataType]) -> tuple[int, int]:
     return max(kind.precision - kind.scale for kind in decimals), max(kind.scale for kind in decimals)
 
 
-def common_type(types: Sequence[pa.DataType], *, ansi: bool, compared: bool = False) -> pa.DataType:
-    """`compared` is for the two sides of a comparison, which without ANSI have a rule of their own for text."""
+def common_type(types: Sequence[pa.DataType]) -> pa.DataType:
     kinds = set(types) - {NULL}
     if STRING in kinds and len(kinds) > 1:
-        other = common_type([*kinds - {STRING}], ansi=ansi)
-        if is_number(other) or other in TIMES:
-            if not ansi:
-                return STRING if not compared else DOUBLE if pa.types.is_decimal(other) else other
-            if len(kinds) == 2:  # With more, the result depends on their order.
-                return other if other in TIMES else LONG if pa.types.is_integer(other) else DOUBLE
+        other = common_type([*kinds - {STRING}])
+        # With more than two types, the result depends on their order.
+        if len(kinds) == 2 and (is_number(other) or other in TIMES):
+            return other if other in TIMES else LONG if pa.types.is_integer(other) else DOUBLE
     elif len(kinds) <= 1:
         if (only := next(iter(kinds), NULL)) in (NULL, *_NAMED.values()) or is_number(only):
             return only
@@ -104,5 +101,5 @@ def common_type(types: Sequence[pa.DataType], *, ansi: bool, compared: bool = Fa
         if whole + scale <= MOST_DIGITS:  # Beyond that, Spark's versions differ.
             return pa.decimal128(whole + scale, scale)
     elif all(map(is_number, kinds)):
-        return DOUBLE if ansi or DOUBLE in kinds or any(map(pa.types.is_decimal, kinds)) else FLOAT
+        return DOUBLE
     raise NeedsSpark(f"values of type {' and '.join(sorted(map(sql_name, kinds)))}")

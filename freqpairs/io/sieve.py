@@ -42,12 +42,9 @@ class Where(NamedTuple):
     def of(
         cls, condition: "Condition", schema: pa.Schema, untyped: Collection[str], options: Options, backend: Backend
     ) -> "Where":
-        from freqpairs.conditions.dialect import Dialect
-
-        dialect = Dialect(options.decimal_comma, *backend.sql_dialect())
         columns = pa.schema(schema.field(name) for name in condition.columns)
         untyped = set(untyped) & set(condition.columns)
-        filter = condition.bind(columns, untyped, dialect, Cleaning(is_text=True).values)
+        filter = condition.bind(columns, untyped, Cleaning(is_text=True).values, decimal_comma=options.decimal_comma)
         if filter.needs_spark:
             backend.spark(f"{filter.needs_spark} in --where")
         return cls(condition.text, condition.columns, untyped, filter)

@@ -193,10 +193,9 @@ def _from_texts(texts: pa.Array, format: str | None) -> Array:
 
 def _matched(texts: pa.Array, regex: str) -> Array:
     from freqpairs.conditions.time_text import read  # only such text is worth the time that these take to load
-    from freqpairs.conditions.times import Zone
     from freqpairs.conditions.types import INSTANT
 
-    times = _scaled(read(texts, regex, INSTANT, Zone.named("UTC")).view(pa.int64()), UNITS["us"])
+    times = _scaled(read(texts, regex, INSTANT).view(pa.int64()), UNITS["us"])
     if "<finer>" in regex:
         finer = pc.struct_field(pc.extract_regex(texts, regex), "finer").fill_null("")
         times += np.asarray(pc.utf8_rpad(finer, 3, "0").cast(pa.int64())) * (times > BAD)

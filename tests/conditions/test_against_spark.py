@@ -9,14 +9,13 @@ from tests.conditions.cleaning import clean
 from tests.conditions.helpers import bound
 from tests.conditions.random_conditions import UNTYPED, random_sql, random_table
 
-ZONE = "America/New_York"
-
 
 @pytest.fixture
 def session(spark):
     """Generating code for so many conditions would take longer than interpreting them."""
     settings = {
-        "spark.sql.session.timeZone": ZONE,
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.ansi.enabled": "true",
         "spark.sql.legacy.timeParserPolicy": "CORRECTED",
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
@@ -35,13 +34,12 @@ def test_arrow_and_spark_keep_the_same_rows(session, tmp_path):
     cleaned = {name: clean(table[name]) if name in UNTYPED else table[name] for name in table.column_names}
     pq.write_table(pa.table(cleaned), tmp_path / "rows.parquet")
     frame = session.read.parquet(str(tmp_path / "rows.parquet"))
-    ansi = session.conf.get("spark.sql.ansi.enabled") == "true"
 
     texts = list(dict.fromkeys(random_sql(random) for _ in range(900)))
     answered, refused = [], []
     for text in texts:
         # The opposite is checked too, as a mask does not tell false from null.
-        test, opposite = (bound(each, table, UNTYPED, zone=ZONE, ansi=ansi) for each in (text, f"NOT ({text})"))
+        test, opposite = (bound(each, table, UNTYPED) for each in (text, f"NOT ({text})"))
         try:
             if not test.needs_spark:
                 pairs = zip(test.mask(table), opposite.mask(table), strict=True)

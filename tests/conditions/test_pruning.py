@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import date, datetime
 from random import Random
 
@@ -6,6 +7,7 @@ import pyarrow.compute as pc
 import pytest
 
 from freqpairs.conditions.pruning import Range
+from freqpairs.errors import UsageError
 from tests.conditions.helpers import bound
 from tests.conditions.random_conditions import UNTYPED, random_sql, random_table
 
@@ -67,9 +69,10 @@ def test_a_group_with_a_passing_row_is_never_pruned():
     pruned = 0
     for _ in range(1500):
         text = random.choice(["{}", "NOT ({})"]).format(random_sql(random, depth=random.choice([1, 2])))
-        test = bound(text, table, UNTYPED, zone="America/New_York", ansi=False)
+        test = bound(text, table, UNTYPED)
         if starts := [start for start, ranges in groups if not test.may_hold(ranges)]:
-            mask = test.mask(table)
-            assert not any(mask[start : start + 2].any() for start in starts), text
+            for start in starts:
+                with suppress(UsageError):  # A row that would stop the run does not pass either.
+                    assert not test.mask(table[start : start + 2]).any(), text
             pruned += len(starts)
     assert pruned > 2000

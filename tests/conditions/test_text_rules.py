@@ -17,11 +17,10 @@ TABLE = pa.table(
 )
 
 
-def kept(text, table=TABLE, **dialect):
-    return "".join(table["item"].filter(bound(text, table, table.column_names, **dialect).mask(table)).to_pylist())
+def kept(text, table=TABLE, **settings):
+    return "".join(table["item"].filter(bound(text, table, table.column_names, **settings).mask(table)).to_pylist())
 
 
-@pytest.mark.parametrize("ansi", [True, False])
 @pytest.mark.parametrize(
     ("condition", "items"),
     [
@@ -50,8 +49,8 @@ def kept(text, table=TABLE, **dialect):
         ("case when code like 'C%' then true else code > 7 end", "bcd"),
     ],
 )
-def test_text_compares_as_numbers_where_it_is_used_so(condition, items, ansi):
-    assert kept(condition, ansi=ansi) == items
+def test_text_compares_as_numbers_where_it_is_used_so(condition, items):
+    assert kept(condition) == items
 
 
 def test_decimal_commas():

@@ -43,11 +43,11 @@ TABLE = pa.table(
         ("1 = 1", [0, 1, 2]),
         ("day > current_date", [2]),
         ("extract(day from day) = 2", [1]),
-        ("hour(at) = hour('8:30')", [2]),
-        ("hour(at) = 9", [0]),
-        ("to_date(at) = day", [0, 1]),
-        ("at >= '2024-03-02'", [1, 2]),
-        ("at = to_timestamp('2 mar 24 12:00 AM', 'd MMM yy h:mm a')", [1]),
+        ("hour(at) = hour('23:30')", [2]),
+        ("hour(at) = 0", [0]),
+        ("to_date(at) = day", [0]),
+        ("at >= '2024-03-02 00:00:00 Asia/Tokyo'", [1, 2]),
+        ("at = to_timestamp('1 mar 24 3:00 PM', 'd MMM yy h:mm a')", [1]),
         ("day = to_date('20240302', 'yyyyMMdd')", [1]),
         ("shop.city = 'Oslo'", [0]),
         ("size(tags) = 0 or array_contains(tags, 2)", [0, 2]),
@@ -56,25 +56,17 @@ TABLE = pa.table(
     ids=lambda value: str(value)[:40],
 )
 def test_typed_columns_mean_what_they_mean_in_spark(text, rows):
-    assert bound(text, TABLE, zone="Asia/Tokyo").mask(TABLE).nonzero()[0].tolist() == rows
+    assert bound(text, TABLE).mask(TABLE).nonzero()[0].tolist() == rows
 
 
 @pytest.mark.parametrize(
-    ("text", "message", "rows_without_ansi"),
+    ("text", "message"),
     [
-        ("n + 1 < 0", "too large", [2]),
-        ("1 / byte is null", "by zero", [0]),
-        ("cast(kind as int) is null", "cannot cast 'a' to INT", [0, 1, 2]),
+        ("n + 1 < 0", "too large"),
+        ("1 / byte is null", "by zero"),
+        ("cast(kind as int) is null", "cannot cast 'a' to INT"),
     ],
 )
-def test_faults_stop_the_run_only_under_ansi(text, message, rows_without_ansi):
+def test_faults_stop_the_run(text, message):
     with pytest.raises(UsageError, match=message):
         bound(text, TABLE).mask(TABLE)
-    assert bound(text, TABLE, ansi=False).mask(TABLE).nonzero()[0].tolist() == rows_without_ansi
-
-
-def test_the_zone_is_this_machines_unless_it_is_given(monkeypatch):
-    monkeypatch.setenv("TZ", "America/New_York")
-    assert bound("hour(at) = 10", TABLE).mask(TABLE).tolist() == [False, True, False]
-    assert bound("hour(at) = 10", TABLE, zone="+10:00").mask(TABLE).tolist() == [True, False, False]
-    assert bound("hour(at) = 10", TABLE, zone="Nowhere").needs_spark == "the time zone Nowhere"

@@ -1,10 +1,11 @@
 """What classic Spark and Spark Connect both offer beyond an engine: DataFrames, in and out."""
 
+import contextlib
 import os
 import random
 import tempfile
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol, Self
 from urllib.parse import unquote
 
@@ -46,6 +47,11 @@ class SparkBackend(Backend):
     @abstractmethod
     def session_with(self, settings: Mapping[str, object]) -> SparkSession:
         """A copy of the session with other settings, or the session itself where none can be made."""
+
+    @contextlib.contextmanager
+    def required_settings(self, settings: Mapping[str, str]) -> Iterator[SparkSession]:
+        """A session that surely has these settings, for queries that run before the block ends."""
+        yield self.session_with(settings)
 
     @abstractmethod
     def beside(self, values: Sequence[T], data: Data[T]) -> Data[T]:

@@ -107,12 +107,6 @@ class ClassicBackend(SparkBackend):
         # A path that was given twice is read twice by Spark, but listed once.
         return files if sum(file.size for file in files) == nbytes else []
 
-    def sql_dialect(self) -> tuple[str | None, bool]:
-        session = self._session or SparkSession.getActiveSession()
-        setting = session.conf.get if session else self.context.getConf().get
-        ansi = setting("spark.sql.ansi.enabled") or str(not self.context.version.startswith("3."))
-        return setting("spark.sql.session.timeZone"), ansi.lower() == "true"
-
     def progress(self) -> Progress | None:
         tracker = self.context.statusTracker()
         stages = filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()[:1]))

@@ -105,10 +105,6 @@ class ConnectBackend(SparkBackend):
     def hadoop_path(self, location: str) -> ServerPath:
         return self.path(location)
 
-    def sql_dialect(self) -> tuple[str | None, bool]:
-        setting = self.session.conf.get
-        return setting("spark.sql.session.timeZone"), str(setting("spark.sql.ansi.enabled")).lower() == "true"
-
     def batches_of(self, frame: DataFrame) -> Data[pa.RecordBatch]:
         return ConnectData(frame, None, self._cached, opener=as_they_come)
 
@@ -118,6 +114,20 @@ class ConnectBackend(SparkBackend):
 
     def session_with(self, settings: Mapping[str, object]) -> SparkSession:
         return self.session
+
+    @contextlib.contextmanager
+    def required_settings(self, settings: Mapping[str, str]) -> Iterator[SparkSession]:
+        """A copy of the session would lack its cached data, so the session itself is changed meanwhile."""
+        conf, changed = self.session.conf, {}
+        try:
+            for key, value in settings.items():
+                if (before := str(conf.get(key))) != value:
+                    conf.set(key, value)
+                    changed[key] = before
+            yield self.session
+        finally:
+            for key, before in changed.items():
+                conf.set(key, before)
 
     def beside(self, values: Sequence[T], data: Data[T]) -> Data[T]:
         first = self.parallelize([values])

@@ -21,10 +21,12 @@ from freqpairs.backends.spark.failures import plain_errors
 from freqpairs.backends.spark.frames import arrow_schema, spark_schema, to_tables
 from freqpairs.backends.spark.remote_files import LARGEST_FETCH, changed, escape_glob, too_large
 from freqpairs.backends.spark.spans import streamed_pieces
-from freqpairs.errors import RunError, UsageError, excerpt, redact
+from freqpairs.conditions.times import Zone
+from freqpairs.errors import ArrowCannotRead, RunError, UsageError, excerpt, redact
 from freqpairs.io.columns import quoted
 from freqpairs.io.files import HADOOP_COMPRESSIONS, InputFile, Piece
 from freqpairs.io.scan import Scan, piece_bytes, reading_tasks
+from freqpairs.io.typed.orc_times import known_zone, with_times_moved
 from freqpairs.io.typed.types import plain_type, with_leaves
 from freqpairs.kernels.encoding import spans_of
 from freqpairs.options import Options
@@ -166,7 +168,7 @@ def inferred(
 ) -> tuple[pa.Schema, dict[str, str]]:
     """The columns as Spark finds them, and the options to read them with."""
     settings = {"mergeSchema": "true", "mode": "DROPMALFORMED" if options.skip_bad_rows else "FAILFAST"}
-    settings |= dict(options.read_option)
+    settings |= {"timeZone": "UTC"} | dict(options.read_option)
     try:
         with plain_errors():
             if format == "json" and not {"multiline", "linesep"} & {key.lower() for key in settings}:
@@ -197,25 +199,47 @@ def _rows(session: SparkSession, scan: Scan[Any], pieces: list[Piece]) -> _Fetch
         groups.setdefault(_signature(piece), []).append(piece)
     frames = []
     for number, group in enumerate(groups.values()):
-        stored = group[0].columns.selection.stored
+        stored = _stored(group[0])
         asked = pa.schema((field.name, plain_type(with_leaves(field.type, _as_spark_reads(scan)))) for field in stored)
         frame = _read(session, scan.format, [piece.file for piece in group], scan.spark_options or {}, asked)
         columns = (sql.col(quoted(name)).alias(f"c{number}_{place}") for place, name in enumerate(stored.names))
         frames.append(frame.select(*_PLACE, *columns))
     numbers = {signature: number for number, signature in enumerate(groups)}
 
-    def with_tables(piece: Piece, tables: Iterator[pa.Table]) -> Piece:
-        stored = piece.columns.selection.stored
+    has_times = any("timestamp" in str(kind) for group in groups.values() for kind in _stored(group[0]).types)
+    zone = _executors_zone(session) if scan.format == "orc" and has_times else None
+
+    def as_stored(piece: Piece, table: pa.Table) -> pa.Table:
+        stored = _stored(piece)
         names = [f"c{numbers[_signature(piece)]}_{place}" for place in range(len(stored))]
-        own = pa.schema((field.name, with_leaves(field.type, _with_nanoseconds)) for field in stored)
-        fetched = (table.select(names).rename_columns(stored.names).cast(own) for table in tables)
+        table = table.select(names).rename_columns(stored.names)
+        if zone:  # Spark takes ORC's clock times for those of its own zone. This gives back what the file holds.
+            by_clock = [each.name for each in stored if scan.spark_options or "tz=" not in str(each.type)]
+            table = with_times_moved(table, by_clock, zone.to_local)
+        try:
+            return table.cast(pa.schema((each.name, with_leaves(each.type, _with_nanoseconds)) for each in stored))
+        except pa.ArrowInvalid as error:  # such as a time beyond the years that nanoseconds reach
+            raise ArrowCannotRead(f"Arrow cannot hold a value of {piece.file.shown}: {excerpt(error)}") from None
+
+    def with_tables(piece: Piece, tables: Iterator[pa.Table]) -> Piece:
+        fetched = (as_stored(piece, table) for table in tables)
         return piece._replace(columns=piece.columns._replace(pruned_rows=0), fetched=fetched)
 
     return functools.reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), frames), with_tables
 
 
+def _executors_zone(session: SparkSession) -> Zone:
+    """Spark's ORC reader follows the JVM's zone, and not the session's."""
+    [[name]] = session.range(1).selectExpr("java_method('java.time.ZoneId', 'systemDefault')").collect()
+    return known_zone(name, "Spark's executors")
+
+
+def _stored(piece: Piece) -> pa.Schema:
+    return piece.columns.selection.stored
+
+
 def _signature(piece: Piece) -> bytes:
-    return bytes(piece.columns.selection.stored.serialize())
+    return bytes(_stored(piece).serialize())
 
 
 def _is_nanoseconds(kind: pa.DataType) -> bool:

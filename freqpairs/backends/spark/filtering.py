@@ -12,14 +12,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
 from freqpairs.backends.base import Data
 from freqpairs.backends.spark.backend import SparkBackend
 from freqpairs.backends.spark.failures import refused_condition
 from freqpairs.backends.spark.frames import to_frame, to_tables
-from freqpairs.conditions.tree import UNPARSED
-from freqpairs.errors import RunError, UsageError, excerpt
+from freqpairs.errors import RunError
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.columns import Wanted
 from freqpairs.io.sieve import FILTERED, Where
@@ -29,7 +28,8 @@ from freqpairs.kernels.encoding import encode, hash_rows
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.rows import Notes
 
-_ANSI = "spark.sql.ansi.enabled"
+# A condition means the same here as on Arrow, whatever the machine or the session.
+_SETTINGS = {"spark.sql.session.timeZone": "UTC", "spark.sql.ansi.enabled": "true"}
 _BLOCK, _PLACE = "freqpairs_block", "freqpairs_place"
 # With one of these, two rows that are alike may get different answers.
 _BY_CHANCE = re.compile(r"(?i)\b(rand\w*|uniform|uuid|shuffle|reflect|java_method|\w+_id)\s*\(")
@@ -65,12 +65,11 @@ def filtered(backend: SparkBackend, parts: Data[Part], where: Where, wanted: Wan
     bits = {block: np.zeros(-(-size // 8), np.uint8) for block, _, size, _ in blocks}
     if schema := next((schema for _, _, size, schema in blocks if size), None):
         sent = questions.flat_map(lambda each: [each.values] if len(each.values) else [])
-        frame = checked_where(
-            to_frame(backend, sent, schema, _session(backend, where)), where.filter.spark_sql, where.text
-        )
-        passed = to_tables(backend, frame.select(_BLOCK, _PLACE), block_bytes)
-        for block, found in passed.map_partitions(_as_bits).collect():
-            bits[block][: len(found)] |= found
+        with backend.required_settings(_SETTINGS) as session:
+            frame = checked_where(to_frame(backend, sent, schema, session), where.filter.spark_sql, where.text)
+            passed = to_tables(backend, frame.select(_BLOCK, _PLACE), block_bytes)
+            for block, found in passed.map_partitions(_as_bits).collect():
+                bits[block][: len(found)] |= found
     questions.uncache()
     answers = backend.share({(block, digest): bits[block] for block, digest, _, _ in blocks})
 
@@ -114,15 +113,6 @@ def _as_bits(passed: Iterable[pa.Table]) -> Iterable[tuple[int, Array]]:
             shorter, bits[block] = sorted((found, bits.get(block, found[:0])), key=len)
             bits[block][: len(shorter)] |= shorter
     return bits.items()
-
-
-def _session(backend: SparkBackend, where: Where) -> SparkSession:
-    if not (where.untyped and where.filter.needs_spark == UNPARSED):
-        return backend.session
-    session = backend.session_with({_ANSI: "true"})  # or else `price > 0` would take the text 0.85 for 0
-    if str(session.conf.get(_ANSI)).lower() != "true":
-        raise UsageError(f"--where {excerpt(where.text)} on text needs {_ANSI}. Set that on the session")
-    return session
 
 
 def checked_where(frame: DataFrame, sql: str, text: str) -> DataFrame:

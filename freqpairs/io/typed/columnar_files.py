@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pyarrow as pa
 
 from freqpairs.backends.base import Backend
-from freqpairs.errors import UsageError, printable
+from freqpairs.errors import ArrowCannotRead, UsageError, printable
 from freqpairs.io.columns import Wanted
 from freqpairs.io.files import InputFile, Piece
 from freqpairs.io.scan import Fetch, Scan, piece_bytes
@@ -29,9 +30,15 @@ from freqpairs.stages.tuning import Tuning
 if TYPE_CHECKING:
     from freqpairs.conditions.filter import Filter
     from freqpairs.conditions.pruning import Range
+    from freqpairs.conditions.times import Zone
 
 # So many bytes of footers in all are handed to the tasks, which then need not parse them again.
 FOOTER_BYTES = 16 << 20
+# Arrow says these of valid files. Its other errors mean damage, which Spark, as it checks less, might read as data.
+_ARROW_LACKS = re.compile(
+    r"(?i)not (yet )?(implemented|supported)|unsupported|out of range for nanosecond|time zone file|logical type|"
+    r"map keys must|exceeded size limit"
+)
 
 
 class Found(NamedTuple):
@@ -40,6 +47,7 @@ class Found(NamedTuple):
     selection: Selection
     footer: Any = None
     pruned_rows: int = 0
+    zone: "Zone | None" = None  # of the clock by which the file gives its times, if that is not UTC
 
 
 @dataclass
@@ -64,7 +72,11 @@ class ColumnarFiles:
     def columns(self, wanted: Wanted, as_text: Collection[str]) -> pa.Schema:
         files, options = self._filled, self.options
         if self._by_spark:
-            described = list(map(partial(_as_spark_says, wanted, self._by_spark[0]), files))
+            describe = partial(_as_spark_says, self.format, wanted, self._by_spark[0])
+            if self.format == "orc":
+                described = look_into(files, describe, self.backend)
+            else:
+                described = [describe(file, None) for file in files]
         else:
             timed = options.time_col if self._has_period else None
             footers = _Footers(self.format, wanted, bool(options.where), timed, FOOTER_BYTES // len(files))
@@ -120,9 +132,14 @@ class ColumnarFiles:
 
     @cached_property
     def _by_spark(self) -> tuple[pa.Schema, dict[str, str]] | None:
-        if self.format in FORMATS and not self.options.read_option:
+        if self.options.read_option:
+            spark = self.backend.spark("--read-option")
+        elif self.format not in FORMATS:
+            spark = self.backend.spark(f"the format {self.format}")
+        elif self.tuning.spark_reads and self.format != "feather":
+            spark = self.backend.spark(f"a reader for {self.format} that Arrow cannot read")
+        else:
             return None
-        spark = self.backend.spark("--read-option" if self.options.read_option else f"the format {self.format}")
         from freqpairs.backends.spark.files import inferred
 
         return inferred(spark, self.format, self._filled, self.options)
@@ -149,7 +166,8 @@ class _Footers:
             key = own, schema.serialize().to_pybytes()
             selection, ranged = self._known.get(key) or self._known.setdefault(key, self._select(own, schema, file))
             footer = stored.footer if stored.footer_bytes <= self.largest_kept else None
-            return Found(selection, footer), stored.groups(selection.stored.names, ranged)
+            groups = stored.groups(selection.stored.names, ranged)
+        return Found(selection, footer, zone=_zone(self.format, selection, file, backend)), groups
 
     def _select(self, own: Wanted, schema: pa.Schema, file: InputFile) -> tuple[Selection, list[pa.Field]]:
         """The columns to read, and those whose statistics may prune."""
@@ -164,9 +182,21 @@ class _Footers:
         ]
 
 
-def _as_spark_says(wanted: Wanted, schema: pa.Schema, file: InputFile) -> _Described:
+def _as_spark_says(
+    format: str, wanted: Wanted, schema: pa.Schema, file: InputFile, backend: Backend | None
+) -> _Described:
     selection = Selection.of(wanted.without(file.partitions), schema, file.shown)
-    return Found(selection), [Group(1, file.size // 4, dict.fromkeys(selection.stored.names, 0))]
+    found = Found(selection, zone=_zone(format, selection, file, backend))
+    return found, [Group(1, file.size // 4, dict.fromkeys(selection.stored.names, 0))]
+
+
+def _zone(format: str, selection: Selection, file: InputFile, backend: Backend | None) -> "Zone | None":
+    if format != "orc" or not any("timestamp" in str(kind) for kind in selection.stored.types):
+        return None
+    from freqpairs.io.typed.orc_times import spark_writer_zone
+
+    with _source(file, format, backend) as source:
+        return spark_writer_zone(source, file.shown)
 
 
 def _schema_of(format: str, file: InputFile, backend: Backend | None) -> pa.Schema:
@@ -204,10 +234,14 @@ def _runs(weights: Sequence[int | None], most: int) -> Iterator[tuple[int, int, 
 
 def _read(format: str, schema: pa.Schema, tuning: Tuning, pieces: Iterator[Piece]) -> Iterator[Part]:
     for piece in pieces:
-        selection, footer, pruned_rows = piece.columns
+        selection, footer, pruned_rows, zone = piece.columns
         if pruned_rows:
             yield Part(selection.take(selection.stored.empty_table(), schema, ""), Notes({FILTERED: pruned_rows}))
         for table in piece.fetched or _tables(piece, format, footer, tuning):
+            if zone:
+                from freqpairs.io.typed.orc_times import with_times_moved
+
+                table = with_times_moved(table, table.column_names, zone.to_instants)
             yield Part(selection.take(table, schema, piece.file.shown), Notes())
 
 
@@ -222,6 +256,13 @@ def _tables(piece: Piece, format: str, footer: Any, tuning: Tuning) -> Iterator[
 def _open(
     file: InputFile, format: str, footer: Any = None, backend: Backend | None = None
 ) -> Iterator[Parquet | Orc | Feather]:
+    with _source(file, format, backend) as source:
+        yield FORMATS[format](source, footer)
+
+
+@contextlib.contextmanager
+def _source(file: InputFile, format: str, backend: Backend | None) -> Iterator[pa.NativeFile]:
+    """The file's bytes. What Arrow raises while they are open becomes an error of ours."""
     try:
         with contextlib.ExitStack() as stack:
             if file.compression:
@@ -234,8 +275,12 @@ def _open(
                 file.require_unchanged()
                 source = pa.OSFile(os.fsencode(file.local or ""))
             with source:
-                yield FORMATS[format](source, footer)
-    except (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise UsageError(
-            f"cannot read {file.shown} as {format}: {printable(str(error))}. Copy or write it again"
-        ) from None
+                yield source
+    except MemoryError:
+        raise
+    except (OSError, pa.ArrowException) as error:
+        reason = f"{file.shown} as {format}: {printable(str(error))}"
+        is_lack = isinstance(error, pa.ArrowNotImplementedError) or _ARROW_LACKS.search(str(error))
+        if is_lack and format != "feather" and not file.compression:
+            raise ArrowCannotRead(f"Arrow cannot read {reason}") from None
+        raise UsageError(f"cannot read {reason}. Copy or write it again") from None
