@@ -39,17 +39,23 @@ def open_result(location: str, backend: Backend, spark: object = None) -> Found:
         with _reading(folder):
             output, recorded = summary.output or {}, summary.options
             shaping = {name: recorded[name] for name in _SHAPING if name in recorded}
-            options = Options(**Options.parse_values(shaping))
+            try:
+                options = Options(**Options.parse_values(shaping))
+            except UsageError as error:
+                raise ValueError(f"in its summary, {error}") from None
             parts = [folder / name for name in output["files"] if name.startswith("part-")]
             schema = _schema(summary, options, parts)
-        reader = PartReader(output["format"], schema, bool(output.get("csv_escaped_cells")))
+            order = _order(summary.command, options, schema)
+            if lacking := [name for name, _ in order if name not in schema.names]:
+                raise ValueError(f"its summary lacks the column {lacking[0]}")
+        reader = PartReader(output["format"], schema, bool(output.get("csv_escaped_cells")), output.get("checksums"))
         mend = partial(_with_infinities, options.rankings[0], summary.baskets)
         read = partial(_tables, reader, mend if reader.format == "json" and not summary.columns else None)
         if folder.local:
             tables = backend.parallelize([[part] for part in parts]).flat_map(read)
         else:  # only the driver can open these
             tables = backend.parallelize([list(read(part)) for part in parts])
-        rows = rows_of(backend, tables, schema, _order(summary.command, options, schema))
+        rows = rows_of(backend, tables, schema, order)
         if summary.command != "profile" and rows.count != summary.pairs:
             raise _damaged(folder, f"it has {rows.count:,} rows, and its summary says {summary.pairs:,}")
         if _summary_in(folder) != summary:
@@ -131,9 +137,7 @@ def _order(command: str, options: Options, schema: pa.Schema) -> list[tuple[str,
 
 def _tables(reader: PartReader, mend: Callable[[pa.Table], pa.Table] | None, part: Path) -> Iterator[pa.Table]:
     with _reading(part), _opened(part) as file:
-        size = file.seek(0, io.SEEK_END)
-        file.seek(0)
-        tables = reader.tables(file, size)
+        tables = reader.tables(part.name, file)
         yield from map(mend, tables) if mend else tables
 
 
@@ -168,7 +172,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _damaged(path: Path, fault: str) -> UsageError:
-    return UsageError(f"the result {path} is not as it was written: {fault}. Write it again")
+    return UsageError(f"the result {path} is not as it was written: {fault}. Write it again, to a new folder")
 
 
 def _no_items() -> NoReturn:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 from freqpairs.cli.job_file import read_job_file
+from freqpairs.cli.standard_output import print_text
 from freqpairs.errors import UsageError, excerpt, printable, redact
 from freqpairs.options import LISTS, Options, WriteOptions, require_input, values
 from freqpairs.options.base import COMMANDS, COUNTING, OptionSet, Spec, option, spelled, unknown_option
@@ -64,6 +65,9 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{printable(redact(message))}. See {self.prog} --help")
 
+    def print_help(self, file: Any = None) -> None:
+        print_text(self.format_help())
+
 
 class _Once(argparse.Action):
     """A column that is named twice was most likely meant as two columns, so the last must not win in silence."""
@@ -85,7 +89,7 @@ class _Version(argparse.Action):
         version = "(not installed)"  # as when it is shipped as a zip
         with contextlib.suppress(metadata.PackageNotFoundError):
             version = metadata.version("freqpairs")
-        print(f"freqpairs {version}")
+        print_text(f"freqpairs {version}\n")
         parser.exit()
 
 

@@ -2,14 +2,13 @@
 
 import logging
 import os
-import sys
-from collections.abc import Iterable
 
 from freqpairs.analysis import printing
 from freqpairs.analysis.columns import ResultColumns, sort_keys
 from freqpairs.backends.base import Backend
 from freqpairs.cli.arguments import Request
 from freqpairs.cli.progress import progress_bar
+from freqpairs.cli.standard_output import print_text
 from freqpairs.commands import execute
 from freqpairs.errors import UsageError, printable
 from freqpairs.found import Found, table_destination
@@ -59,7 +58,7 @@ def run_job(request: Request, backend: Backend) -> None:
                 log.info("wrote %s", printable(job.report or ""))
         finally:
             backend.release()
-    _print(lines)
+    print_text("".join(f"{line}\n" for line in lines))
     if not found.shape:
         log.info("%s", printing.outcome(found.summary))
 
@@ -85,12 +84,3 @@ def _lines(found: Found, request: Request) -> list[str]:
     with found.backend.stage("sort", quiet=True):
         order = sort_keys(request.job.sort_by, rows.schema, rows.order)
         return list(printing.table_lines(rows.head(max(1, count), order)))
-
-
-def _print(lines: Iterable[str]) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    try:
-        sys.stdout.write("".join(f"{line}\n" for line in lines).encode(encoding, "backslashreplace").decode(encoding))
-        sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

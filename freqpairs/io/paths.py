@@ -1,6 +1,7 @@
 """Files and folders, on a mounted disk or on any other filesystem. Every failure is an `OSError`."""
 
 import contextlib
+import errno
 import os
 import re
 import shutil
@@ -65,6 +66,15 @@ class Path(ABC):
     def renames_folders(self) -> bool:
         """Whether it does so in one step, as an object store does not."""
         return True
+
+    @property
+    def replaces_objects_atomically(self) -> bool:
+        """On an object store: whether a `put` that fails is known to leave the earlier object as it was."""
+        return False
+
+    def flush(self) -> None:
+        """Make a file's bytes, or a folder's names, outlast a power cut. A remote filesystem sees to that itself."""
+        return
 
     def seen_at_site(self) -> "Path | None":
         """This path as the work given to `at_site` sees it. None if such work cannot open it."""
@@ -160,6 +170,16 @@ class LocalPath(Path):
 
     def create(self) -> IO[bytes]:
         return open(self.local, "wb")
+
+    def flush(self) -> None:
+        descriptor = os.open(self.local, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EBADF):  # a mount that offers no flush
+                raise
+        finally:
+            os.close(descriptor)
 
     def make_folder(self, like: Path | None = None) -> None:
         os.makedirs(self.local, 0o700 if like else 0o777)

@@ -1,10 +1,10 @@
 """Read a part of a stored result back into the table that was written, whichever release wrote it."""
 
 import base64
+import io
 import json
 import math
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -12,12 +12,18 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from freqpairs.io.output.encoding import INFINITY
+from freqpairs.io.output.checksums import Checksum, require_checksum
+from freqpairs.io.output.encoding import INFINITY, NEGATIVE_INFINITY, Encoder
 from freqpairs.io.tables import flat
 from freqpairs.io.typed.types import with_leaves, with_values
 
 BATCH_ROWS = 1 << 16
-_UP_TO_INFINITY = re.compile(rb'((?:[^" ]++|"(?:[^"\\]++|\\.)*+"| (?!null))*+)( null)?')
+_LONGEST_HEADER = 1 << 20
+_JSON_TEXT = rb'"(?:[^"\\]++|\\.)*+"'
+# Both patterns pass over texts, which may hold anything.
+_UP_TO_INFINITY = re.compile(rb'((?:[^" \t]++|%s|[ \t](?!null))*+)([ \t]null)?' % _JSON_TEXT)
+_TEXT_OR_LONG_NUMBER = re.compile(_JSON_TEXT + rb"|-?\d[\d.eE+-]{18,}")
+_SIGNS = {INFINITY.encode(): b"1", NEGATIVE_INFINITY.encode(): b"-1"}
 
 
 def type_named(name: str) -> pa.DataType:
@@ -40,17 +46,38 @@ class PartReader:
     format: str
     schema: pa.Schema
     is_escaped: bool  # CSV with an apostrophe before what a spreadsheet would run
+    checksums: dict[str, Checksum] | None  # by the part's name; releases before 0.3.0 recorded none
 
-    def tables(self, file: IO[bytes], size: int) -> Iterator[pa.Table]:
+    def tables(self, name: str, file: IO[bytes]) -> Iterator[pa.Table]:
+        """Raises a `ValueError` or a `LookupError` for a part that does not agree with the summary."""
+        if self.format not in ("parquet", "csv", "json"):
+            raise ValueError(f"the summary gives its format as {self.format}")
+        if self.checksums is not None:
+            require_checksum(file, self.checksums[name])
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
         if self.format == "parquet":
             import pyarrow.parquet as pq
 
             batches = pq.ParquetFile(file).iter_batches(BATCH_ROWS)
             yield from (pa.table(batch).select(self.schema.names).cast(self.schema) for batch in batches)
         elif size:
+            if self.checksums is not None:  # the part is sound, so other names mean that the summary is not
+                self._require_names(file)
             table = self._csv(file, size) if self.format == "csv" else _json(file.read(), self.schema)
             for batch in table.to_batches(BATCH_ROWS):
                 yield pa.table(list(map(_typed, batch.columns, self.schema.types)), schema=self.schema)
+
+    def _require_names(self, file: IO[bytes]) -> None:
+        if self.format == "csv":
+            # Whether the header got apostrophes is not recorded.
+            headers = (Encoder("csv", verbatim).header(self.schema)[0].encode() + b"\n" for verbatim in (False, True))
+            agrees = file.read(_LONGEST_HEADER).startswith(tuple(headers))
+        else:
+            agrees = list(json.loads(file.readline())) == self.schema.names
+        if not agrees:
+            raise ValueError("its columns are not those in the summary")
+        file.seek(0)
 
     def _csv(self, file: IO[bytes], size: int) -> pa.Table:
         import pyarrow.csv
@@ -95,24 +122,43 @@ def _json(content: bytes, schema: pa.Schema) -> pa.Table:
     written = pa.schema((field.name, with_leaves(field.type, as_written)) for field in schema)
     if not content:
         return written.empty_table()
-    # Arrow's parser takes no infinity either, so the largest float stands in. The mark may also be within a text.
-    if is_marked := INFINITY.encode() in content:
-        largest = repr(sys.float_info.max).encode()
-        content = _UP_TO_INFINITY.sub(lambda match: match[1] + largest * bool(match[2]), content)
-    table = pyarrow.json.read_json(
-        pa.BufferReader(content),
-        pyarrow.json.ReadOptions(block_size=_block_bytes(len(content)), use_threads=False),
-        pyarrow.json.ParseOptions(explicit_schema=written, unexpected_field_behavior="ignore"),
-    )
-    return (
-        pa.table([_unbounded(each.combine_chunks()) for each in table.columns], schema=written) if is_marked else table
-    )
+    if any(pa.types.is_decimal(_leaf_type(field.type)) for field in schema):
+        content = _TEXT_OR_LONG_NUMBER.sub(_quoted_if_too_large, content)
+
+    def parse(lines: bytes) -> pa.Table:
+        return pyarrow.json.read_json(
+            pa.BufferReader(lines),
+            pyarrow.json.ReadOptions(block_size=_block_bytes(len(lines)), use_threads=False),
+            pyarrow.json.ParseOptions(explicit_schema=written, unexpected_field_behavior="ignore"),
+        )
+
+    table = parse(content)
+    if not any(mark in content for mark in _SIGNS):
+        return table
+    # Arrow's parser takes no infinity, and any number that stood in for it could be an item too. So the lines are
+    # parsed again with signs in place of the marks, and a cell that is null only the first time is infinite.
+    signs = parse(_UP_TO_INFINITY.sub(lambda match: match[1] + _SIGNS.get(match[2], b""), content))
+    return pa.table(list(map(_with_infinities, map(flat, table.columns), map(flat, signs.columns))), schema=written)
 
 
-def _unbounded(cells: pa.Array) -> pa.Array:
+def _leaf_type(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_list(kind) else kind
+
+
+def _quoted_if_too_large(match: re.Match[bytes]) -> bytes:
+    """Arrow's parser refuses an integer of over 64 bits, but takes a decimal as text."""
+    token = match[0]
+    if token.removeprefix(b"-").isdigit() and not -(2**63) <= int(token) < 2**64:
+        return b'"' + token + b'"'
+    return token
+
+
+def _with_infinities(cells: pa.Array, signs: pa.Array) -> pa.Array:
     if pa.types.is_list(cells.type):
-        return with_values(cells, _unbounded(pc.list_flatten(cells)))
-    return pc.if_else(pc.equal(cells, sys.float_info.max), math.inf, cells) if cells.type == pa.float64() else cells
+        return with_values(cells, _with_infinities(pc.list_flatten(cells), pc.list_flatten(signs)))
+    if pa.types.is_floating(cells.type):
+        return pc.coalesce(cells, pc.multiply(signs, pa.scalar(math.inf, cells.type)))
+    return cells
 
 
 def _block_bytes(size: int) -> int:

@@ -189,7 +189,7 @@ def test_a_part_that_stays_on_an_executors_own_disk_is_missed(cli, backend, save
     monkeypatch.setattr(write, "_write_part", astray)
     path = save("b.dat", naive.as_lines(naive.random_baskets(2)))
     run = cli("mine", path, "--min-count", 1, "--partitions", 3, "--output-format", format)
-    assert (tmp_path / "own" / f"part-00001.{format}").exists()
+    assert list(tmp_path.glob(f"own/.part-00001.{format}.*"))
     assert (run.status, list(run.folder.parent.iterdir())) == (1, [])
     assert "rows arrived, so the executors do not share" in run.err
 

@@ -1,7 +1,12 @@
-"""Stored results. Those in `format_1` were written from `orders.jsonl` by the first release, and must never change."""
+"""Stored results.
+
+Those in `format_1` were written from `orders.jsonl` by the first release, and those in `release_0_2_0` by that release.
+They must never change.
+"""
 
 import datetime
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -9,6 +14,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import freqpairs
@@ -67,6 +73,39 @@ def test_items_keep_their_types(tmp_path, format, items):
     result = freqpairs.rules(pa.table({"items": [items]}), min_count=1)
     result.write(tmp_path / "out", output_format=format)
     assert freqpairs.load(tmp_path / "out").rules == result.rules
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "items"),
+    [
+        (pa.decimal128(38), [10**38 - 1, 1 - 10**38, 10**37 + 1, 2**64, 2**64 - 1, -(2**63) - 1, 7]),
+        (pa.float64(), [math.inf, -math.inf, sys.float_info.max, 1.0, -1.0]),
+        (pa.float32(), [math.inf, -math.inf, 1.0]),
+    ],
+)
+def test_extreme_items_and_segments_come_back(tmp_path, format, nested, kind, items):
+    table = pa.table({"items": pa.array([items] * 2, pa.list_(kind)), "shop": pa.array(items[:2], kind)})
+    result = freqpairs.recommend(table, segment_col="shop", min_count=1, rank_by="pair_count", nested=nested)
+    result.write(tmp_path / "out", output_format=format)
+    loaded = freqpairs.load(tmp_path / "out").recommendations
+    assert (loaded, set(loaded["item"].to_pylist())) == (result.recommendations, set(items))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("name", ["mine", "rules", "recommend", "nested", "long-ids", "suggest", "evaluate", "profile"])
+def test_results_of_release_0_2_0_open_whole(name, format):
+    """Each must give the rows of its Parquet twin as PyArrow reads them, and every field of its summary."""
+    folder = HERE / f"release_0_2_0/{name}-{format}"
+    loaded, expected = freqpairs.load(folder), pq.read_table(HERE / f"release_0_2_0/{name}-parquet")
+    rows = loaded.to_arrow()
+    assert len(expected) > 0 and rows.schema == expected.schema
+    assert as_text(rows) == as_text(expected)
+    stored, summary = json.loads((folder / "_summary.json").read_text()), json.loads(loaded.summary.to_json())
+    for option in ("output_format", "single_file"):  # which are not passed on to what is written from it
+        stored["options"].pop(option, None)
+    assert stored.items() <= summary.items()
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -160,6 +199,7 @@ def test_an_undefined_odds_ratio_does_not_come_back_infinite(tmp_path, format, s
 def test_the_counts_tell_which_nulls_of_the_first_release_are_infinite(tmp_path):
     result = freqpairs.rules(pa.table({"items": [[*"abc"], [*"bc"], ["c"]]}), min_count=1, measures="odds_ratio")
     summary = json.loads(result.write(tmp_path / "old", output_format="json").to_json())
+    del summary["output"]["checksums"]
     (tmp_path / "old/_summary.json").write_text(json.dumps(summary | {"columns": None}))
     for part in tmp_path.glob("old/part-*"):
         part.write_text(part.read_text().replace(" null", "null"))

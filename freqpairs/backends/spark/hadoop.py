@@ -11,12 +11,15 @@ from pyspark import SparkContext
 from freqpairs.backends.spark.internals import java_class, without_prefetch
 from freqpairs.backends.spark.remote_files import escape_glob
 from freqpairs.errors import UsageError, printable, redact
+from freqpairs.io.output.checksums import Checksum
 from freqpairs.io.paths import Entry, Path, has_scheme
 from freqpairs.io.ranged import ranged_file
 
 BUFFER_BYTES = 1 << 16
 # These rename a folder in one step. Any other is taken for an object store, which copies each file.
 _RENAMING = "file", "hdfs", "webhdfs", "swebhdfs", "viewfs", "maprfs", "ofs", "adl"
+# These keep the earlier object until the new one is complete. Azure's, for one, empties it first.
+_REPLACING_ATOMICALLY = "s3", "s3a", "s3n", "gs"
 
 
 @contextlib.contextmanager
@@ -50,6 +53,10 @@ class HadoopPath(Path):
         return scheme in _RENAMING or (
             scheme.startswith("abfs") and bool(self._fs.hasPathCapability(self._path, "fs.capability.paths.acls"))
         )
+
+    @property
+    def replaces_objects_atomically(self) -> bool:
+        return self.uri.partition(":")[0] in _REPLACING_ATOMICALLY
 
     @_os_errors()
     def entry(self) -> Entry | None:
@@ -99,6 +106,15 @@ class HadoopPath(Path):
                     target.abort()
                 raise
             target.close()
+
+    @_os_errors()
+    def checksum(self) -> Checksum:
+        """The file streams through the JVM, and none of it comes to Python."""
+        crc = java_class(self._context, "java.util.zip.CRC32")()
+        with contextlib.closing(self._fs.open(self._path)) as stream:
+            checked = java_class(self._context, "java.util.zip.CheckedInputStream")(stream, crc)
+            self._class("io.IOUtils").copyBytes(checked, self._class("io.IOUtils$NullOutputStream")(), 1 << 20, False)
+            return Checksum(bytes=stream.getPos(), crc32=crc.getValue())
 
     @_os_errors()
     def unpacked_head(self, size: int) -> bytes:

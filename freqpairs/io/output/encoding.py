@@ -14,8 +14,8 @@ from freqpairs.io.typed.types import with_values
 _FORMULA = r"^(\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|['\t\r])"
 _PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _NEEDS_QUOTES = r'[,"\r\n]|^$'
-# JSON has no number for infinity. Every parser takes this for null, and by the space ours can tell it from one.
-INFINITY = " null"
+# JSON has no number for infinity. Every parser takes these for null, and by the blank ours can tell them from one.
+INFINITY, NEGATIVE_INFINITY = " null", "\tnull"
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,11 @@ def _json_cells(cells: pa.Array) -> pa.Array:
         values = _json_cells(pc.list_flatten(cells)).fill_null("null")
         return _between("[", pc.binary_join(with_values(cells, values), ","), "]")
     if pa.types.is_floating(kind):
-        finite, is_infinite = _spelled(pc.if_else(pc.is_finite(cells), cells, None)), pc.equal(cells, float("inf"))
-        return pc.if_else(is_infinite, INFINITY, finite) if is_infinite.true_count and kind == pa.float64() else finite
+        text = _spelled(pc.if_else(pc.is_finite(cells), cells, None))
+        is_infinite = pc.is_inf(cells)
+        if is_infinite.true_count:
+            text = pc.if_else(is_infinite, pc.if_else(pc.greater(cells, 0), INFINITY, NEGATIVE_INFINITY), text)
+        return text
     if pa.types.is_integer(kind) or pa.types.is_decimal(kind) or pa.types.is_boolean(kind):
         return _spelled(cells)
     cells = _spelled(cells)

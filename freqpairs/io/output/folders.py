@@ -1,8 +1,8 @@
 """Put a result in place whole or not at all, with only renames, which are atomic on local disks and HDFS.
 
 A run writes to a hidden draft beside the output. To publish, it renames any earlier result aside, renames its
-draft into place, and deletes what it set aside. It then removes the drafts of all other runs, dead or alive:
-a live one finds its draft gone and is refused, so two runs never mix their files.
+draft into place, and deletes what it set aside once the new result is safely on the disk. It then removes the drafts
+of all other runs, dead or alive: a live one finds its draft gone and is refused, so two runs never mix their files.
 """
 
 import contextlib
@@ -41,11 +41,26 @@ class Folder:
     def commit(self, draft: Path) -> None:
         if not (draft / DRAFT_MARK).delete():
             raise self.lost_race()
+        if self.path.exists():  # a first result has nothing to lose, and so does not wait for the disk
+            self._flush(draft)
         self._keep_access(draft)
         self._swap_in(draft)
 
     def new_draft(self) -> Path:
-        draft = self._sibling("new")
+        """The draft is renamed once, so that a mount which cannot do that is found out before it is filled."""
+        trial, draft = self._marked_folder("trial"), self._sibling("new")
+        if trial.rename(draft):
+            return draft
+        if not trial.delete():
+            raise self.lost_race()
+        raise UsageError(
+            f"the filesystem of {self.path.parent} cannot rename folders, so a result cannot appear there whole. "
+            "If it is a mounted bucket, as with gcsfuse, name the bucket by its URL, such as gs://bucket/pairs. "
+            "Or write to another disk, and copy the result"
+        )
+
+    def _marked_folder(self, role: str) -> Path:
+        draft = self._sibling(role)
         try:
             draft.make_folder(like=self.path if self.path.exists() else None)
             (draft / DRAFT_MARK).write(b"")
@@ -53,6 +68,12 @@ class Folder:
             draft.delete()
             raise self._unwritable(error) from None
         return draft
+
+    def _flush(self, draft: Path) -> None:
+        with contextlib.suppress(FileNotFoundError):  # another run is publishing, and the swap will notice
+            for entry in draft.children():
+                entry.path.flush()
+            draft.flush()
 
     def _keep_access(self, draft: Path) -> None:
         """The new files are open to those who could read the earlier ones, and so is their folder."""
@@ -78,6 +99,8 @@ class Folder:
             if old.exists():  # where the path is taken, this stays until a later run has published
                 self._move(old)
             raise
+        if old.exists():
+            self.path.parent.flush()  # or a power cut could undo the renames, and keep the deletion
         for path in (old, *leftovers):
             self._discard(path)
 
@@ -125,9 +148,10 @@ class Folder:
 
     def _own_files(self, folder: Path, names: Sequence[str]) -> set[str]:
         if summary.FILE_NAME in names:
-            with contextlib.suppress(UsageError, KeyError):
+            with contextlib.suppress(UsageError):
                 stored = summary.read_summary((folder / summary.FILE_NAME).read(_LARGEST_SUMMARY))
-                return {summary.FILE_NAME, "_SUCCESS", *(stored.output or {})["files"]}
+                if stored.output:
+                    return {summary.FILE_NAME, "_SUCCESS", *stored.output["files"]}
         return set()
 
     def _others(self, draft: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 So all rows are in one object, whose name is always the same. A run makes it on the driver's disk, and has only an empty
 draft in the store. To publish, it removes the drafts of all other runs, and it goes on only while its own is there.
+A store that is not known to write an object atomically takes new results, but never has one replaced.
 """
 
 import re
@@ -16,6 +17,9 @@ _ONLY_PART = re.compile(r"part-00000\.\w+")
 
 
 class ObjectFolder(Folder):
+    def new_draft(self) -> Path:
+        return self._marked_folder("new")
+
     def require_one_object(self, name: str) -> None:
         """Refuse an earlier result that writing the object `name` would not replace whole."""
         parts = [entry.path.name for entry in self.path.children("part-")] if self.path.exists() else []
@@ -49,6 +53,15 @@ class ObjectFolder(Folder):
         finally:
             if (self.path / summary.FILE_NAME).exists():
                 (self.path / DRAFT_MARK).delete()
+
+    def _require_replaceable(self, folder: Path) -> bool:
+        if not folder.replaces_objects_atomically and (folder / summary.FILE_NAME).exists():
+            raise UsageError(
+                f"the output {self.path} holds a result, and this store may empty an object before it writes the new "
+                "one, so a failed upload would lose it. Name a new folder, or give --output-table a Delta or Iceberg "
+                "table"
+            )
+        return super()._require_replaceable(folder)
 
     def _own_files(self, folder: Path, names: Sequence[str]) -> set[str]:
         if DRAFT_MARK in names:

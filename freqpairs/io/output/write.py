@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from freqpairs.errors import RunError, printable
+from freqpairs.io.output.checksums import Checksum, ChecksumWriter
 from freqpairs.io.output.encoding import Encoder
 from freqpairs.io.output.folders import DRAFT_MARK
 from freqpairs.io.output.publish import Destination
@@ -26,9 +27,11 @@ Seal = Callable[[], dict[str, Any]]
 class Written(NamedTuple):
     """What the task for one part wrote, wherever it may have landed."""
 
-    number: int
+    name: str
     rows: int
     escaped_cells: int
+    checksum: Checksum
+    attempt: str | None = None  # the hidden name that the file has until the folder is sealed
 
 
 def write_rows(rows: ResultRows, folder: Path, options: WriteOptions, destination: Destination) -> Seal:
@@ -37,8 +40,9 @@ def write_rows(rows: ResultRows, folder: Path, options: WriteOptions, destinatio
     if single_file and destination.is_remote:  # only a task can open the folder
         rows, single_file = ResultRows.of(rows.backend, rows.to_arrow()), False
     if single_file:
-        with (folder / _part_name(0, encoder)).create() as file:
-            parts = [_write(file, encoder, rows.schema, 0, rows.in_order())]
+        name = _part_name(0, encoder)
+        with (folder / name).create() as file:
+            parts = [_write(file, encoder, rows.schema, name, rows.in_order())]
     elif folder.local:
         parts = rows.tables.map_numbered(partial(_write_part, folder.local, encoder, rows.schema)).collect()
     else:
@@ -49,22 +53,27 @@ def write_rows(rows: ResultRows, folder: Path, options: WriteOptions, destinatio
 
 
 def _sealed(folder: Path, parts: list[Written], count: int, encoder: Encoder) -> dict[str, Any]:
+    # Two attempts at one task may write the rows in different orders. The one whose checksum is known is kept.
+    for part in parts:
+        if part.attempt:
+            (folder / part.attempt).rename(folder / part.name)
     names = [entry.path.name for entry in folder.children()]
     for name in names:
         if name.endswith(".attempt"):
             (folder / name).delete()
     # Some committers leave files of their own, which are part of the result too.
     files = [name for name in names if not name.startswith(".") and name not in ("_SUCCESS", DRAFT_MARK)]
-    numbers = {int(name[5:].partition("-")[0].partition(".")[0]) for name in files if name.startswith("part-")}
-    arrived = sum(part.rows for part in parts if part.number in numbers)
-    if not numbers or arrived != count:
+    present = set(files)
+    checksums = {part.name: part.checksum for part in parts if part.name in present}
+    arrived = sum(part.rows for part in parts if part.name in present)
+    if not checksums or arrived != count:
         raise RunError(
             f"{arrived:,} of the {count:,} rows arrived, so the executors do not share {folder.parent} with the "
             "driver. Write to HDFS, an object store or a shared disk"
         )
     (folder / "_SUCCESS").write(b"")
     escaped = {"csv_escaped_cells": sum(part.escaped_cells for part in parts)} if encoder.format == "csv" else {}
-    return {"format": encoder.format, **escaped, "files": files}
+    return {"format": encoder.format, **escaped, "files": files, "checksums": checksums}
 
 
 def cannot_write(folder: object, error: OSError) -> RunError:
@@ -83,18 +92,18 @@ def _write_part(
 ) -> Iterator[Written]:
     """On a mounted disk the tasks write for themselves. Two attempts at one task may do so at once."""
     name = _part_name(number, encoder)
-    attempt = os.path.join(folder, f".{name}.{uuid.uuid4().hex}.attempt")
+    attempt = f".{name}.{uuid.uuid4().hex}.attempt"
     if os.path.isdir(folder):  # or else the driver will miss the rows, and say so
         try:
-            with open(attempt, "wb") as file:
-                written = _write(file, encoder, schema, number, tables)
-            os.replace(attempt, os.path.join(folder, name))
+            with open(os.path.join(folder, attempt), "wb") as file:
+                written = _write(file, encoder, schema, name, tables)
         except OSError as error:
             raise cannot_write(printable(os.path.dirname(folder)), error) from None
-        yield written
+        yield written._replace(attempt=attempt)
 
 
-def _write(file: IO[bytes], encoder: Encoder, schema: pa.Schema, number: int, tables: Iterable[pa.Table]) -> Written:
+def _write(target: IO[bytes], encoder: Encoder, schema: pa.Schema, name: str, tables: Iterable[pa.Table]) -> Written:
+    file = ChecksumWriter(target)
     rows = escaped = 0
     if encoder.format == "parquet":
         repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
@@ -109,4 +118,4 @@ def _write(file: IO[bytes], encoder: Encoder, schema: pa.Schema, number: int, ta
             data, starts, ends = spans_of(lines)
             file.write(data[starts[0] : ends[-1]].data)
             rows, escaped = rows + len(table), escaped + count
-    return Written(number, rows, escaped)
+    return Written(name, rows, escaped, file.checksum)

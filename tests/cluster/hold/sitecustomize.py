@@ -63,7 +63,8 @@ def hold_publishing():
         if event == "os.rename" and ".freqpairs-new-" in os.path.basename(str(arguments[0])):
             hold()
 
-    hold_java_call(b"rename", lambda sent: sent.count(b"\nrename\n") == 2)
+    # Before it come the trial renames of the early check and of the draft, and that of the earlier result.
+    hold_java_call(b"rename", lambda sent: sent.count(b"\nrename\n") == 4)
     sys.addaudithook(audit)
 
 
