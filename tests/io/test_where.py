@@ -1,4 +1,5 @@
 import datetime
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -125,6 +126,12 @@ def test_row_groups_are_pruned(cli, tmp_path, monkeypatch, condition, orders, gr
     assert run.pairs == {(-1, n): 1 for n in orders}
     assert (run.summary["left_out"], len(read)) == ({"filtered_rows": 80 - 2 * len(orders)}, groups)
     cli("mine", path, *COLUMNS, "--where", "n > 99").refused("no baskets", "80 filtered rows")
+
+
+def test_fastparquets_statistics_of_categories_prune_nothing(cli):
+    """It orders them by category, so this file's least size is "small" and its greatest "large"."""
+    path = Path(__file__).with_name("fastparquet_categories.parquet")
+    assert kept(cli("mine", path, *COLUMNS, "--where", "size = 'medium'")) == "b"
 
 
 def test_a_column_that_was_added_later_is_null_in_older_files(cli, tmp_path):
