@@ -60,6 +60,8 @@ class Cleaning:
         try:
             if pa.types.is_timestamp(kind):
                 return pa.array([datetime.datetime.fromisoformat(name) for name in names], kind)
+            if pa.types.is_time(kind):
+                return pa.array([datetime.time.fromisoformat(name) for name in names], kind)
             return self.values(pa.array(names, pa.string()).cast(kind), fold=self.ignore_case)
         except ValueError:
             raise UsageError(f"the items are of type {kind}, and {', '.join(map(excerpt, names))} cannot be") from None
@@ -93,6 +95,7 @@ def clean_text(texts: pa.Array, *, trim: bool = True, fold: bool = False) -> pa.
 
 def refuse_rounded(ids: pa.Array, name: str, source: str) -> None:
     """A spreadsheet saves long numbers like 4.12340E+11, which makes many ids one."""
+    refuse_rounded_floats(ids, name, source)
     if not pa.types.is_string(ids.type) or not len(ids):
         return
     data, starts, ends = spans_of(ids)
@@ -110,6 +113,20 @@ def refuse_rounded(ids: pa.Array, name: str, source: str) -> None:
                 "different ones have become the same. Export it again with that column as text, and do not save it "
                 "from a spreadsheet"
             )
+
+
+def refuse_rounded_floats(ids: pa.Array | pa.ChunkedArray, name: str, source: str) -> None:
+    """Past 2^53 for a double, and 2^24 for a float, several whole numbers round to the same one."""
+    if not pa.types.is_floating(ids.type):
+        return
+    limit = 2.0**53 if ids.type == pa.float64() else 2.0**24
+    is_rounded = pc.and_(pc.greater_equal(pc.abs(ids), limit), pc.is_finite(ids))
+    if pc.any(is_rounded).as_py():
+        raise UsageError(
+            f"in {source}, the column {excerpt(name)} holds {ids.filter(is_rounded)[0].as_py()}: a number too long for "
+            "a float, so different ones may have become the same. Read or export it again as text or integers, such "
+            "as with pandas' dtype='string'. In JSON, put these numbers in quotes, or write none of them with a point"
+        )
 
 
 def as_mask(flags: pa.Array) -> Array:

@@ -84,7 +84,7 @@ def no_column(name: str, columns: Sequence[str], source: str, remedy: str = "") 
 
 
 def require_simple(name: str, kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_nested(kind) or pa.types.is_null(kind) or pa.types.is_duration(kind):
+    if pa.types.is_nested(kind) or pa.types.is_null(kind) or pa.types.is_duration(kind) or pa.types.is_interval(kind):
         raise UsageError(
             f"the column {excerpt(name)} holds values of type {kind}, but must hold plain ones, such as text or "
             "numbers. For a field of a struct, write its path, such as lines.sku"

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from freqpairs.backends.base import Data
 from freqpairs.errors import UsageError
+from freqpairs.io.cleaning import refuse_rounded_floats
 from freqpairs.io.columns import Wanted, find_column, require_simple
 from freqpairs.io.source import Source
-from freqpairs.io.tables import Input
+from freqpairs.io.tables import Input, Part
 from freqpairs.options import Options
 from freqpairs.run import Run
 
@@ -37,13 +38,20 @@ class ItemTable:
         self.may_lack_header = self._input.is_text and not reading.no_header and named is None
 
     def read(self, *columns: str, where: str | None = None) -> tuple[Data[pa.Table], pa.Schema]:
+        """The first of the `columns` holds the ids."""
         with self.reading():
             decimal_comma = self._run.options.decimal_comma and self._input.is_text
             filtered = replace(self._reading, where=where, decimal_comma=decimal_comma)
             found = self._open(filtered) if where else self._input
             tables = found.tables(Wanted(tuple(dict.fromkeys(columns))))
         schema = pa.schema((name, require_simple(name, tables.schema.field(name).type)) for name in columns)
-        return tables.parts.map(lambda part: part.table.select(list(columns))), schema
+        source = self.name
+
+        def selected(part: Part) -> pa.Table:
+            refuse_rounded_floats(part.table[columns[0]], columns[0], source)
+            return part.table.select(list(columns))
+
+        return tables.parts.map(selected), schema
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:

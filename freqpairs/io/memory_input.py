@@ -10,6 +10,7 @@ from freqpairs.backends.base import Backend
 from freqpairs.errors import UsageError, excerpt, printable
 from freqpairs.io import sieve
 from freqpairs.io.columns import Wanted
+from freqpairs.io.frame_columns import from_pandas, from_polars
 from freqpairs.io.scan import reading_tasks
 from freqpairs.io.tables import Input, Part, Tables, decoded_bytes, in_blocks
 from freqpairs.io.typed.selection import Selection, common_schema, packed_bytes
@@ -61,13 +62,13 @@ class MemoryInput(Input):
             levels = [] if options.one_hot and not options.basket_col else list(filter(None, data.index.names))
             levels = [name for name in levels if name not in data.columns]
             self._names = [str(name) for name in (*data.columns, *levels)]
-            self._column = lambda index: _from_pandas(
+            self._column = lambda index: from_pandas(
                 data.iloc[:, index]
                 if index < data.shape[1]
                 else data.index.get_level_values(levels[index - data.shape[1]]),
             )
         elif library == "polars":
-            self._names, self._column = data.columns, lambda index: data.to_series(index).to_arrow()
+            self._names, self._column = data.columns, lambda index: from_polars(data.to_series(index))
         else:
             self._names, self._column = data.column_names, data.column
 
@@ -123,12 +124,3 @@ def _as_bits(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
         return column
     flags = column.cast(pa.bool_())
     return flags if pc.all(pc.equal(flags.cast(column.type), column)).as_py() else column
-
-
-def _from_pandas(column: Any) -> pa.Array | pa.ChunkedArray:
-    if hasattr(column.dtype, "fill_value"):  # sparse
-        column = column.array.to_dense()
-    try:
-        return pa.array(column, from_pandas=True)
-    except pa.ArrowInvalid:
-        return pa.array([list(cell) if isinstance(cell, frozenset) else cell for cell in column], from_pandas=True)

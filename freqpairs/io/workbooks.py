@@ -15,6 +15,9 @@ from freqpairs.io.columns import find_column, listed
 from freqpairs.io.files import InputFile
 from freqpairs.io.unpacking import opened, unpacked
 
+# fastexcel writes numbers to 9 places.
+_MAYBE_OVER_15_DIGITS = r"^-?(\d{16,}|\d{7,}\.\d+)$"
+
 
 def as_csv(file: InputFile, sheet: str | None, backend: Backend) -> InputFile:
     """The driver converts it, as a sheet holds a million rows at most and cannot be read in parts."""
@@ -44,7 +47,7 @@ def as_csv(file: InputFile, sheet: str | None, backend: Backend) -> InputFile:
 
 
 def _as_shown(sheet: pa.RecordBatch, book: Any, name: str) -> pa.RecordBatch:
-    """A date has no time, and a time no date. A number too long for a sheet to keep its digits is shown as rounded."""
+    """A date has no time, and a time no date. A number has no more digits than a sheet keeps."""
     columns, flags = [], None
     for place, cells in enumerate(sheet.columns):
         times = cells.filter(pc.match_substring_regex(cells, r"^\d{4}-\d\d-\d\d \d\d:"))
@@ -52,10 +55,21 @@ def _as_shown(sheet: pa.RecordBatch, book: Any, name: str) -> pa.RecordBatch:
             cells = pc.replace_substring_regex(cells, r"^1899-12-31 ", "")
         elif pc.all(pc.ends_with(times, " 00:00:00")).as_py():
             cells = pc.replace_substring_regex(cells, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1")
-        if (is_long := as_mask(pc.match_substring_regex(cells, r"^\d{16,}$"))).any():
+        if (is_long := as_mask(pc.match_substring_regex(cells, _MAYBE_OVER_15_DIGITS))).any():
             flags = flags or book.load_sheet(name, header_row=None, dtypes="boolean").to_arrow()
             is_long = is_long & as_mask(flags.column(place).is_valid())  # a number is read as a flag, but text is not
-            rounded = [np.format_float_scientific(float(each)).upper() for each in cells.filter(is_long).to_pylist()]
-            cells = pc.replace_with_mask(cells, is_long, pa.array(rounded, pa.string()))
+            shown = [_long_number(float(each)) for each in cells.filter(is_long).to_pylist()]
+            cells = pc.replace_with_mask(cells, is_long, pa.array(shown, pa.string()))
         columns.append(cells)
     return pa.record_batch(columns, sheet.schema.names)
+
+
+def _long_number(number: float) -> str:
+    """A sheet keeps 15 digits. If whole ones are lost, the number is shown as rounded, and so is refused as an id.
+
+    >>> _long_number(1234567890.119999886), _long_number(1234567890123456781)
+    ('1234567890.12', '1.2345678901234568E+18')
+    """
+    if abs(number) >= 1e15:
+        return np.format_float_scientific(number).upper()
+    return np.format_float_positional(number, precision=15, fractional=False, trim="-")

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from freqpairs.arrays import plain, plain_column
 from freqpairs.errors import UsageError, excerpt, printable
 from freqpairs.io.columns import Wanted, find_column, no_column
+from freqpairs.io.typed.periods import frequency_of, periods_as_text
 from freqpairs.io.typed.types import common_type, is_list, plain_type, with_values
 
 ColumnPath = tuple[str, ...]  # a column, and then fields of structs; empty for one that the file lacks
@@ -21,6 +22,7 @@ class Selection(NamedTuple):
     others: frozenset[str]
     stored: pa.Schema  # the columns to read, as the file has them
     all_names: tuple[str, ...]
+    periods: dict[str, str]  # the frequency of each stored column that holds pandas' periods
 
     @staticmethod
     def places(wanted: Wanted, columns: Sequence[str], source: str) -> list[int]:
@@ -41,7 +43,9 @@ class Selection(NamedTuple):
         others = frozenset(name for name in schema.names if wanted.others and name not in taken)
         roots = {*(path[0] for path in paths if path), *others}
         stored = pa.schema(field.remove_metadata() for field in schema if field.name in roots)
-        return cls(wanted, paths, tuple(plain_type(kind) for _, kind in found), others, stored, all_names)
+        periods = {field.name: each for field in schema if field.name in roots and (each := frequency_of(field))}
+        types = tuple(pa.string() if path and path[0] in periods else plain_type(kind) for path, kind in found)
+        return cls(wanted, paths, types, others, stored, all_names, periods)
 
     def take(self, table: pa.Table, schema: pa.Schema, source: str) -> pa.Table:
         """The wanted columns in the types of `schema`, and then the others."""
@@ -50,6 +54,8 @@ class Selection(NamedTuple):
             for name, path in zip(self.wanted.names, self.paths, strict=True):
                 kind, exact = schema.field(name).type, None if name in self.wanted.for_filters else name
                 chunks = [_reach(chunk, path[1:]) for chunk in table[path[0]].chunks] if path else []
+                if path and path[0] in self.periods:
+                    chunks = [periods_as_text(each, self.periods[path[0]], name) for each in chunks]
                 chunks = [plain(each, kind, exact_column=exact) for each in chunks] or [pa.nulls(len(table), kind)]
                 columns.append(pa.chunked_array(chunks))
             stored = zip(table.column_names, table.columns, strict=True)

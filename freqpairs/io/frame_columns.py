@@ -1,0 +1,102 @@
+"""A column of a pandas or Polars frame as Arrow. These raise Arrow's errors, or a TypeError, if it has no one type."""
+
+import contextlib
+import datetime
+import math
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from freqpairs.io.typed.types import is_list
+from freqpairs.kernels.jit import offsets_of
+
+_LISTS = list, tuple, set, frozenset, np.ndarray
+
+
+def from_pandas(column: Any) -> pa.Array | pa.ChunkedArray:
+    """`column` is a Series or an Index."""
+    if hasattr(column.dtype, "fill_value"):  # sparse
+        column = column.array.to_dense()
+    if column.dtype == object:
+        return _from_objects(np.asarray(column))
+    if column.dtype.name == "category" and column.dtype.categories.dtype == object:
+        codes = column.array.codes
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), _in_one_piece(column.dtype.categories))
+    return pa.array(column, from_pandas=True)
+
+
+def from_polars(column: Any) -> pa.Array | pa.ChunkedArray:
+    import polars
+
+    # Polars exports Python objects as their addresses.
+    return _from_objects(column.to_list()) if column.dtype == polars.Object else column.to_arrow()
+
+
+def _from_objects(cells: Any) -> pa.Array | pa.ChunkedArray:
+    """Arrow takes the type of dates and times from the first, and forces the others into it without a word."""
+    with contextlib.suppress(pa.ArrowInvalid, pa.ArrowTypeError):
+        array = pa.array(cells, from_pandas=True)
+        if not _holds_times(array.type) or set(map(type, cells)) <= {datetime.date, type(None)}:
+            return array
+    return _cell_by_cell([None if _is_missing(cell) else cell for cell in cells])
+
+
+def _in_one_piece(cells: Any) -> pa.Array:
+    array = _from_objects(cells)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _holds_times(kind: pa.DataType) -> bool:
+    if is_list(kind):
+        return _holds_times(kind.value_type)
+    if pa.types.is_struct(kind):
+        return any(_holds_times(field.type) for field in kind)
+    return bool(pa.types.is_temporal(kind))
+
+
+def _is_missing(cell: Any) -> bool:
+    return type(cell).__name__ in ("NAType", "NaTType") or (isinstance(cell, float) and math.isnan(cell))
+
+
+def _cell_by_cell(cells: Sequence[Any]) -> pa.Array:
+    present = [cell for cell in cells if cell is not None]
+    sorts = set(map(_sort_of, present))
+    if len(sorts) > 1:
+        raise TypeError(f"it mixes {' and '.join(sorted(sorts))}")
+    is_null = pa.array([cell is None for cell in cells], pa.bool_())
+    if sorts == {"lists"}:
+        offsets = offsets_of(np.array([0 if cell is None else len(cell) for cell in cells]))
+        return pa.LargeListArray.from_arrays(offsets, _in_one_piece(list(chain.from_iterable(present))), mask=is_null)
+    if sorts == {"dicts"}:
+        names = list(dict.fromkeys(chain.from_iterable(present)))
+        fields = [_in_one_piece([(cell or {}).get(name) for cell in cells]) for name in names]
+        return pa.StructArray.from_arrays(fields, names, mask=is_null)
+    if sorts == {"periods"}:
+        return pa.array([None if cell is None else str(cell) for cell in cells])
+    if sorts & {"dates with no zone", "zoned times"} and any(isinstance(cell, datetime.datetime) for cell in present):
+        unit = "ns" if any(getattr(cell, "nanosecond", 0) for cell in present) else "us"
+        zone = "UTC" if "zoned times" in sorts else None
+        return pa.array(map(_with_a_time, cells), pa.timestamp(unit, zone))
+    return pa.array(cells, from_pandas=True)
+
+
+def _sort_of(cell: Any) -> str:
+    """Values of one sort can share a column."""
+    if isinstance(cell, datetime.date):
+        return "zoned times" if getattr(cell, "tzinfo", None) else "dates with no zone"
+    if isinstance(cell, datetime.time):
+        return "times of day"
+    if isinstance(cell, _LISTS):
+        return "lists"
+    if isinstance(cell, dict):
+        return "dicts"
+    return "periods" if type(cell).__name__ == "Period" else "other values"
+
+
+def _with_a_time(cell: datetime.date | None) -> datetime.datetime | None:
+    if cell is None or isinstance(cell, datetime.datetime):
+        return cell
+    return datetime.datetime.combine(cell, datetime.time())
