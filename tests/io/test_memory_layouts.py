@@ -14,21 +14,37 @@ from freqpairs import arrays
 from tests import naive
 from tests.io.formats import KEYWORDS, pairs_of, write
 
-# Text is mostly distinct, as a block of repeats is copied to a fresh array before anything else looks at it.
-STEMS = {
-    "ascii": ["Tea", "tea", "TEA", "Jam", "A Name Too Long For A View "],
-    "foreign": ["Tea", "tea", "Öl", "öl", "茶"],
-}
 PADDING = "Not A Row"
+ASCII = "Tea", "Jam", "A Name Too Long For A View "
+FOREIGN = "Tea", "Öl", "茶", "ΩMEGA"
 
 
-def random_baskets(rng, stems, count=150):
-    """Each basket comes twice, far apart. The second time, its items may be in another case."""
-    numbers = [rng.sample(range(2 * count), rng.randint(0, 4)) for _ in range(count)]
-    return [
-        [None if rng.random() < 0.03 else f"{rng.choice(stems) if number % 2 else stems[0]}{number}" for number in each]
-        for each in numbers * 2
-    ]
+def distinct_baskets(rng, stems, count):
+    numbers = iter(rng.sample(range(10 * count), 4 * count))
+    return [[f"{rng.choice(stems)}{next(numbers)}" for _ in range(rng.randint(0, 4))] for _ in range(count)]
+
+
+def in_two_cases(rng, stems, count):
+    baskets = distinct_baskets(rng, stems, count)
+    return baskets + [[item.swapcase() for item in basket] for basket in baskets]
+
+
+def with_repeats_and_nulls(rng, count):
+    items = [None, *(f"{spell(stem)}{n}" for stem in FOREIGN for spell in (str, str.lower) for n in range(5))]
+    return [rng.choices(items, k=rng.randint(0, 4)) for _ in range(2 * count)]
+
+
+# A block in which an item repeats is copied to a fresh array at once, which hides how it lay. So most have no repeats.
+CONTENTS = {
+    "distinct within a block": lambda rng, count: distinct_baskets(rng, ASCII, count) * 2,
+    "distinct but for case": lambda rng, count: in_two_cases(rng, ASCII, count),
+    "outside ASCII": lambda rng, count: in_two_cases(rng, FOREIGN, count),
+    "repeats and nulls": with_repeats_and_nulls,
+}
+
+
+def random_baskets(rng, content="distinct but for case", count=100):
+    return CONTENTS[content](rng, count)
 
 
 def expected(baskets, spell=str):
@@ -131,8 +147,8 @@ def as_rows(baskets):
 
 
 def check(rng, data, baskets, where=None, **columns):
-    """Count in one block and in several: as it is, without case, and under a condition that changes the case."""
-    for blocks in {}, {"task_memory": rng.choice(["16k", "64k"]), "partitions": rng.choice([1, 3])}:
+    """Count in blocks of several sizes: as it is, without case, and under a condition that changes the case."""
+    for blocks in {"partitions": 4}, rng.choice([{}, {"task_memory": "16k"}]):
         options = {"min_count": 1, **columns, **blocks}
         assert pairs_of(freqpairs.mine(data, **options)) == expected(baskets)
         assert pairs_of(freqpairs.mine(data, **options, ignore_case=True)) == expected(baskets, str.casefold)
@@ -144,11 +160,11 @@ def check(rng, data, baskets, where=None, **columns):
 CONDITIONS = "lower(item) LIKE 'tea%'", "upper(item) LIKE 'TEA%'", "item ILIKE 'tEa%'"
 
 
-@pytest.mark.parametrize("alphabet", STEMS)
+@pytest.mark.parametrize("content", CONTENTS)
 @pytest.mark.parametrize("text", TEXTS)
-def test_an_item_a_row(text, alphabet):
-    rng = random.Random(text + alphabet)
-    baskets = random_baskets(rng, STEMS[alphabet])
+def test_an_item_a_row(text, content):
+    rng = random.Random(text + content)
+    baskets = random_baskets(rng, content)
     table = pa.table({name: scattered(rng, values, TEXTS[text]) for name, values in as_rows(baskets).items()})
     check(rng, table, baskets, rng.choice(CONDITIONS), **KEYWORDS)
 
@@ -157,7 +173,7 @@ def test_an_item_a_row(text, alphabet):
 @pytest.mark.parametrize("text", TEXTS)
 def test_a_list_a_row(text, lists):
     rng = random.Random(text + lists)
-    baskets = random_baskets(rng, STEMS[rng.choice(list(STEMS))], count=60)
+    baskets = random_baskets(rng, rng.choice(list(CONTENTS)), count=60)
     column = scattered(rng, baskets, lambda each: LISTS[lists](each, TEXTS[text]), [PADDING, "Nor This"])
     check(rng, pa.table({"items": column}), baskets, item_col="items")
 
@@ -165,7 +181,7 @@ def test_a_list_a_row(text, lists):
 @pytest.mark.parametrize("text", ["large_string", "cast from a slice", "dictionary that is a slice"])
 def test_fields_of_a_struct(text):
     rng = random.Random(text)
-    baskets = random_baskets(rng, STEMS["ascii"])
+    baskets = random_baskets(rng)
     rows = as_rows(baskets)
     lines = scattered(rng, rows["item"], lambda values: pa.StructArray.from_arrays([TEXTS[text](values)], ["sku"]))
     table = pa.table({"order": rows["order"], "line": lines})
@@ -184,11 +200,11 @@ FRAMES = {
 }
 
 
-@pytest.mark.parametrize("alphabet", STEMS)
+@pytest.mark.parametrize("content", CONTENTS)
 @pytest.mark.parametrize("frame", FRAMES)
-def test_a_slice_of_each_librarys_frame(frame, alphabet):
-    rng = random.Random(frame + alphabet)
-    baskets = random_baskets(rng, STEMS[alphabet])
+def test_a_slice_of_each_librarys_frame(frame, content):
+    rng = random.Random(frame + content)
+    baskets = random_baskets(rng, content)
     padded = {name: [PADDING, "Nor This", *values, PADDING] for name, values in as_rows(baskets).items()}
     check(rng, FRAMES[frame](padded)[2:-1], baskets, rng.choice(CONDITIONS), **KEYWORDS)
 
@@ -196,7 +212,7 @@ def test_a_slice_of_each_librarys_frame(frame, alphabet):
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_slice_of_each_librarys_lists(frame):
     rng = random.Random(1)
-    baskets = random_baskets(rng, STEMS["ascii"])
+    baskets = random_baskets(rng)
     check(rng, frame({"items": [[PADDING, "Nor This"], *baskets]})[1:], baskets)
 
 
@@ -204,7 +220,7 @@ def test_a_slice_of_each_librarys_lists(frame):
 @pytest.mark.parametrize("text", ["large_string", "narrow dictionary of large text"])
 def test_files_that_keep_their_arrow_types(tmp_path, text, suffix):
     rng = random.Random(text + suffix)
-    baskets = random_baskets(rng, STEMS["ascii"])
+    baskets = random_baskets(rng)
     path = write(tmp_path / f"b.{suffix}", {name: TEXTS[text](values) for name, values in as_rows(baskets).items()})
     check(rng, path, baskets, rng.choice(CONDITIONS), **KEYWORDS)
 
@@ -230,10 +246,10 @@ def test_catalogues_labels_and_carts(text):
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_distinct_items_with_capitals_under_default_options(frame):
-    rows = 20_000
+def test_distinct_items_with_capitals_in_several_tasks(frame):
+    rows = 4000
     orders = frame({"order": [k // 2 for k in range(rows)], "item": [f"Item{k % (rows // 2)}" for k in range(rows)]})
-    assert freqpairs.mine(orders, **KEYWORDS | {"min_count": 2}, task_memory="1m").summary.pairs == rows // 4
+    assert freqpairs.mine(orders, **KEYWORDS | {"min_count": 2}, partitions=4).summary.pairs == rows // 4
 
 
 @pytest.mark.parametrize(

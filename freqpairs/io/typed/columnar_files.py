@@ -178,6 +178,7 @@ class _Footers:
             pa.field(each.name, plain_type(each.type))
             for each in selection.stored
             if not pa.types.is_nested(each.type)
+            and each.name not in selection.periods  # Their statistics are of numbers, but they are read as text.
             and ((each.name,) == timed or (self.is_filtered and "[ns" not in str(each.type)))
         ]
 
