@@ -44,8 +44,10 @@ def test_arrow_and_spark_keep_the_same_rows(session, tmp_path):
             if not test.needs_spark:
                 pairs = zip(test.mask(table), opposite.mask(table), strict=True)
                 answered.append((text, test.spark_sql, [True if yes else False if no else None for yes, no in pairs]))
-        except UsageError:
-            refused.append(test.spark_sql)
+        except UsageError as error:
+            # Spark 3.5 rounds infinity to the largest integer. Later releases refuse it, as is done here.
+            if not (session.version.startswith("3.") and "cannot round" in str(error)):
+                refused.append(test.spark_sql)
     assert len(answered) > max(400, 0.75 * len(texts))
 
     for start in range(0, len(answered), 100):
