@@ -129,9 +129,9 @@ def test_row_groups_are_pruned(cli, tmp_path, monkeypatch, condition, orders, gr
 
 
 def test_fastparquets_statistics_of_categories_prune_nothing(cli):
-    """It orders them by category, so this file's least size is "small" and its greatest "large"."""
+    """It orders them by category, so this file's least size is "medium", though it also has "large"."""
     path = Path(__file__).with_name("fastparquet_categories.parquet")
-    assert kept(cli("mine", path, *COLUMNS, "--where", "size = 'medium'")) == "b"
+    assert kept(cli("mine", path, *COLUMNS, "--where", "size in ('large', 'huge')")) == "c"
 
 
 def test_a_column_that_was_added_later_is_null_in_older_files(cli, tmp_path):
