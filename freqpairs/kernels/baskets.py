@@ -7,7 +7,7 @@ from freqpairs.kernels.jit import ONE, Array, Out, index_type, kernel, offsets_o
 
 
 def sort_by_group(groups: Array, group_count: int) -> tuple[Array, Array]:
-    """Stable counting sort. Returns the order, and where each group starts in it."""
+    """Sort by group with a stable counting sort. Returns the order, and where each group starts in it."""
     bounds = offsets_of(count_codes(groups, group_count))
     order = np.empty(len(groups), np.int32)
     _place_in_groups(groups, bounds.astype(np.uint32), order)
@@ -15,15 +15,17 @@ def sort_by_group(groups: Array, group_count: int) -> tuple[Array, Array]:
 
 
 def take_baskets(offsets: Array, codes: Array, chosen: Array) -> tuple[Array, Array]:
-    """The offsets and codes of some of the baskets."""
+    """Return the offsets and codes of the chosen baskets."""
     starts, taken_offsets = measure_baskets(offsets, chosen)
     return taken_offsets, take_runs(codes, starts, taken_offsets)
 
 
 def measure_baskets(offsets: Array, chosen: Array) -> tuple[Array, Array]:
-    """Where some of the baskets start, and their offsets once they are taken."""
-    starts, taken_offsets = np.empty(len(chosen), np.int32), np.zeros(len(chosen) + 1, np.int32)
-    if (size := _measure_baskets(offsets, chosen, starts, taken_offsets)) >= 1 << 31:
+    """Return where the chosen baskets start, and the offsets that they will have once they are taken."""
+    starts = np.empty(len(chosen), np.int32)
+    taken_offsets = np.zeros(len(chosen) + 1, np.int32)
+    size = _measure_baskets(offsets, chosen, starts, taken_offsets)
+    if size >= 1 << 31:
         raise OverflowError(f"the baskets must hold under 2^31 entries, but hold {size:,}")
     return starts, taken_offsets
 
@@ -31,7 +33,8 @@ def measure_baskets(offsets: Array, chosen: Array) -> tuple[Array, Array]:
 def take_runs(values: Array, starts: Array, offsets: Array) -> Array:
     """Join the runs of `values` that begin at `starts`, so that they begin at `offsets`."""
     taken = np.empty(offsets[-1], values.dtype)
-    if len(taken) == len(starts) and (offsets[1:] != offsets[:-1]).all():  # as in a log, where each run is one event
+    if len(taken) == len(starts) and (offsets[1:] != offsets[:-1]).all():
+        # Each run has exactly one value, as in an event log.
         _gather(values, starts, taken)
     else:
         _copy_runs(values.view(np.uint8), values.itemsize, starts, offsets, taken.view(np.uint8))
@@ -43,29 +46,31 @@ def drop_repeats(offsets: Array, codes: Array, item_count: int, kept: Array) -> 
     if len(kept) < offsets[-1] - offsets[0]:
         raise ValueError(f"kept must have room for {offsets[-1] - offsets[0]} codes, but has {len(kept)}")
     kept_offsets = np.zeros(len(offsets), np.int32)
-    _drop_repeats(
-        offsets, codes, np.zeros(len(codes) + 1, np.int32), np.full(item_count, -1, np.int32), kept, kept_offsets
-    )
+    basket_starting_at = np.zeros(len(codes) + 1, np.int32)
+    last_basket = np.full(item_count, -1, np.int32)
+    _drop_repeats(offsets, codes, basket_starting_at, last_basket, kept, kept_offsets)
     return kept_offsets
 
 
 def keep_items(offsets: Array, codes: Array, wanted: Array) -> tuple[Array, Array]:
-    """The offsets and codes of baskets that hold only the `wanted` items, which are numbered anew.
+    """Drop all but the `wanted` items, and renumber those from 0. Returns the new offsets and codes.
 
     >>> [each.tolist() for each in keep_items(np.int32([0, 2, 3]), np.uint32([0, 2, 1]), np.array([True, False, True]))]
     [[0, 2, 2], [0, 1]]
     """
     new_codes = offsets_of(wanted, np.uint32)
-    kept, kept_before = np.empty(len(codes) + 1, codes.dtype), np.empty(len(codes) + 1, np.int32)
+    kept = np.empty(len(codes) + 1, codes.dtype)
+    kept_before = np.empty(len(codes) + 1, np.int32)
     size = _keep_items(codes, new_codes, kept, kept_before)
     return kept_before.take(offsets), kept[:size]
 
 
 def used_codes(codes: Array, item_count: int) -> tuple[Array, Array]:
-    """Number the items that occur from 0, in as narrow a type as is sure to do. Returns the new codes, and the old."""
+    """Renumber the items that occur from 0, in a narrow type. Returns the new codes, and each one's old code."""
     renumbered = np.empty(len(codes), index_type(min(len(codes), item_count)))
     used = np.empty(min(len(codes), item_count) + 1, np.int32)
-    return renumbered, used[: _renumber(codes, np.zeros(item_count, np.uint32), renumbered, used)]
+    used_count = _renumber(codes, np.zeros(item_count, np.uint32), renumbered, used)
+    return renumbered, used[:used_count]
 
 
 def count_codes(codes: Array, item_count: int) -> Array:
@@ -88,7 +93,7 @@ def sum_by_code(codes: Array, counts: Array, size: int) -> Array:
 
 
 def digest(offsets: Array, codes: Array, item_hashes: Array) -> int:
-    """A checksum of the baskets that depends on no order, so the digests of blocks add up (modulo 2^64)."""
+    """Return a checksum that ignores the order of baskets and items, so those of blocks add up (modulo 2^64)."""
     return _digest(offsets, codes, item_hashes, np.empty(len(codes) + 1, u64)) % (1 << 64)
 
 
@@ -126,26 +131,36 @@ def _copy_runs(data: Array, width: int, starts: Array, offsets: Array, copied: O
 
 
 @kernel
-def _drop_repeats(offsets: Array, codes: Array, opened: Out, last_basket: Out, kept: Out, kept_offsets: Out) -> None:
-    """One loop runs over all the codes, as the end of a loop for each basket would be mispredicted."""
+def _drop_repeats(
+    offsets: Array, codes: Array, basket_starting_at: Out, last_basket: Out, kept: Out, kept_offsets: Out
+) -> None:
+    """Keep a code unless `last_basket` says that it was last seen in the same basket.
+
+    One loop runs over all the codes, because the end of a loop for each basket would be mispredicted.
+    """
     for basket in range(len(offsets) - 1):
-        opened[u64(offsets[basket])] = basket
+        basket_starting_at[u64(offsets[basket])] = basket
     size, basket = u64(0), 0
     for position in range(u64(offsets[0]), u64(offsets[-1])):
-        code, basket = codes[position], max(basket, opened[position])
+        code = codes[position]
+        basket = max(basket, basket_starting_at[position])
         kept[size] = code
         size += u64(last_basket[code] != basket)
-        last_basket[code], kept_offsets[u64(basket + 1)] = basket, size
-    for basket in range(len(offsets) - 1):  # an empty basket ends where the one before it does
+        last_basket[code] = basket
+        kept_offsets[u64(basket + 1)] = size
+    # The loop above never meets an empty basket, which ends where the basket before it does.
+    for basket in range(len(offsets) - 1):
         kept_offsets[basket + 1] = max(kept_offsets[basket], kept_offsets[basket + 1])
 
 
 @kernel
 def _keep_items(codes: Array, new_codes: Array, kept: Out, kept_before: Out) -> int:
+    """An item is wanted if `new_codes` rises after it. `kept_before` gets the number kept before each position."""
     size = u64(0)
     for i in range(len(codes)):
         code = u64(codes[i])
-        kept[size], kept_before[i] = new_codes[code], size
+        kept[size] = new_codes[code]
+        kept_before[i] = size
         size += u64(new_codes[code + ONE] - new_codes[code])
     kept_before[len(codes)] = size
     return int(size)
@@ -153,14 +168,15 @@ def _keep_items(codes: Array, new_codes: Array, kept: Out, kept_before: Out) -> 
 
 @kernel
 def _renumber(codes: Array, numbers: Out, renumbered: Out, used: Out) -> int:
-    """`numbers` has each old code's new one plus 1. Whether a code is new would be a mispredicted branch."""
+    """`numbers` holds each old code's new code plus 1, or 0 until it is seen. Returns how many codes occur."""
     size = u64(0)
     for i in range(len(codes)):
         code = codes[i]
         is_new = u64(numbers[code] == 0)
         used[size] = code
         size += is_new
-        number = numbers[code] = u64(numbers[code]) + is_new * size
+        number = u64(numbers[code]) + is_new * size
+        numbers[code] = number
         renumbered[i] = number - ONE
     return int(size)
 
@@ -179,7 +195,9 @@ def _sum_by_code(codes: Array, counts: Array, totals: Out) -> None:
 
 @kernel
 def _digest(offsets: Array, codes: Array, item_hashes: Array, sums_before: Out) -> int:
-    running = sums_before[0] = total = u64(0)
+    """Add up the hashes of each basket's items, scramble each basket's sum, and add those up."""
+    running = total = u64(0)
+    sums_before[0] = 0
     for position in range(len(codes)):
         running += item_hashes[codes[position]]
         sums_before[position + 1] = running

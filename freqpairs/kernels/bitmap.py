@@ -10,15 +10,17 @@ from freqpairs.kernels.pairs import Counts
 
 
 class Bitmap(NamedTuple):
-    bits: Array  # one for each bucket, set if it is frequent; least significant first
+    bits: Array  # A bucket's bit is set if it is frequent. The least significant bit of a byte comes first.
     buckets: int
 
     def filter(self, found: Counts) -> Counts:
-        """Drop the pairs of light buckets."""
-        kept = Counts(found.rows, *(np.empty_like(array) for array in found[1:]))
-        size = _filter(found, self.bits, self.buckets, kept[1:])
-        filled = kept.lengths > 0
-        return Counts(kept.rows[filled], kept.lengths[filled], kept.partners[:size].copy(), kept.counts[:size].copy())
+        """Drop the pairs whose buckets are not frequent."""
+        lengths = np.empty_like(found.lengths)
+        partners = np.empty_like(found.partners)
+        counts = np.empty_like(found.counts)
+        size = _filter(found, self.bits, self.buckets, (lengths, partners, counts))
+        has_pairs = lengths > 0
+        return Counts(found.rows[has_pairs], lengths[has_pairs], partners[:size].copy(), counts[:size].copy())
 
 
 def add_to_buckets(totals: Array, found: Counts, ceiling: int) -> None:
@@ -29,6 +31,7 @@ def add_to_buckets(totals: Array, found: Counts, ceiling: int) -> None:
 @inlined
 def _bucket(row: int, partner: int, buckets: np.uint64) -> np.uint64:
     hashed: np.uint64 = mix((u64(row) << u64(32)) | u64(partner))
+    # This scales 32 bits of the hash to the number of buckets, which is faster than taking a remainder.
     return ((hashed >> u64(32)) * buckets) >> u64(32)
 
 
@@ -53,7 +56,8 @@ def _filter(found: tuple[Array, ...], bits: Array, buckets: int, kept: Outs) -> 
         for _entry in range(lengths[i]):
             bucket = _bucket(rows[i], partners[entry], u64(buckets))
             kept_partners[size], kept_counts[size] = partners[entry], counts[entry]
-            size += int((bits[bucket >> u64(3)] >> (bucket & u64(7))) & u64(1))
+            is_frequent = (bits[bucket >> u64(3)] >> (bucket & u64(7))) & u64(1)
+            size += int(is_frequent)
             entry += 1
         kept_lengths[i] = size - start
     return size

@@ -24,17 +24,21 @@ def encode(*columns: pa.Array) -> Encoded:
     >>> encode(pa.array(["milk", "tea", "milk"])).codes.tolist()
     [0, 1, 0]
     """
+    # Only the last table is needed. The loop lets each earlier one be freed, which a list would not.
     for table in _tables(columns):
         encoded: Encoded = table.encoded
     return encoded
 
 
 def encode_code_pairs(first: Array, second: Array) -> Encoded:
+    """Encode the rows of two arrays of 32-bit codes."""
     return WordTable(_joined(first, second)).encoded
 
 
 class Lookup:
-    """Finds rows among some distinct rows, in a time that does not grow with those. Threads may share it.
+    """Finds rows among some known, distinct rows, in a time that does not depend on their number.
+
+    Threads may share a lookup.
 
     >>> Lookup([pa.array(["milk", "tea"])]).positions([pa.array(["tea", "jam", "milk"])]).tolist()
     [1, 2, 0]
@@ -45,14 +49,18 @@ class Lookup:
         self._nullable = [column.null_count > 0 for column in known]
         self._tables = list(_tables(known))
         self._size = len(known[0])
-        if (distinct := len(self._tables[-1].encoded.firsts)) != self._size:
+        distinct = len(self._tables[-1].encoded.firsts)
+        if distinct != self._size:
             raise ValueError(f"the {self._size} known rows must be distinct, but only {distinct} are")
 
     def positions(self, columns: Sequence[pa.Array]) -> Array:
-        """The position of each row among the known rows. An absent row gets the number of known rows."""
-        if (types := [_compared_as(column.type) for column in columns]) != self._types:
+        """Return the position of each row among the known rows. An absent row gets the number of known rows."""
+        types = [_compared_as(column.type) for column in columns]
+        if types != self._types:
             raise TypeError(f"the columns must be of the types {self._types}, but got {types}")
-        tables, parts = iter(self._tables), _parts(columns, self._nullable)
+        # The tables are used in the order in which `_tables` made them.
+        tables = iter(self._tables)
+        parts = _parts(columns, self._nullable)
         positions: Array = next(tables).find(next(parts))
         for part in parts:
             codes = next(tables).find(part)
@@ -73,12 +81,16 @@ def hash_rows(columns: Sequence[pa.Array], seed: int = 0) -> Array:
     _require_one_length(columns)
     hashes = np.full(len(columns[0]), seed + 1, u64)
     for values in map(_values, columns):
-        _mix_into(hashes, fingerprint(values, 0)[0] if isinstance(values, Spans) else values)
+        if isinstance(values, Spans):
+            words, _ = fingerprint(values, 0)
+        else:
+            words = values
+        _mix_into(hashes, words)
     return hashes
 
 
 def spans_of(texts: pa.Array) -> Spans:
-    """View a column of strings or bytes, large or not."""
+    """View a column of strings or bytes as spans of its buffer, without copying it."""
     _, offsets, data = texts.buffers()
     count = texts.offset + len(texts) + 1 if len(texts) else 0
     bounds = np.frombuffer(offsets or b"", _OFFSET_TYPES[texts.type], count)[texts.offset :]
@@ -86,19 +98,19 @@ def spans_of(texts: pa.Array) -> Spans:
 
 
 def _tables(columns: Sequence[pa.Array]) -> Iterator[Any]:
-    """A table for each part, and after each but the first, one for the rows so far."""
-    so_far = None
+    """Yield a table for each part. Each but the first is followed by a table of the rows of all parts so far."""
+    row_codes = None
     for part in _parts(columns, [column.null_count > 0 for column in columns]):
         table = TextTable(part) if isinstance(part, Spans) else WordTable(part)
-        if so_far is not None:
+        if row_codes is not None:
             yield table
-            table = WordTable(_joined(so_far, table.encoded.codes))
+            table = WordTable(_joined(row_codes, table.encoded.codes))
         yield table
-        so_far = table.encoded.codes
+        row_codes = table.encoded.codes
 
 
 def _parts(columns: Sequence[pa.Array], nullable: Sequence[bool]) -> Iterator[Spans | Array]:
-    """No word is left over to stand for null, so whether a value is null is a column of its own."""
+    """Yield the values of each column, and then its validity if it is nullable, as no word is free to mean null."""
     _require_one_length(columns)
     for column, has_nulls in zip(columns, nullable, strict=True):
         yield _values(column)
@@ -131,11 +143,13 @@ def _compared_as(kind: pa.DataType) -> str:
 
 
 def _require_one_length(columns: Sequence[pa.Array]) -> None:
-    if len(lengths := set(map(len, columns))) != 1:
+    lengths = {len(column) for column in columns}
+    if len(lengths) != 1:
         raise ValueError(f"the columns must have one length, but got {sorted(lengths)}")
 
 
 def _joined(first: Array, second: Array) -> Array:
+    """Pack each pair of 32-bit codes into one word."""
     words = first.astype(u64)
     words <<= u64(32)
     words |= second

@@ -1,4 +1,4 @@
-"""Make up lists with the first items of a queue that they may have, and do not have yet."""
+"""Pad short lists with the first items of a queue that are allowed in them and are not yet listed."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from freqpairs.kernels.jit import Array, Out, Outs, kernel
 
 
 def run_ends(values: Array) -> Array:
-    """For each position, the next one with another value.
+    """Return, for each position, the next position that has another value.
 
     >>> run_ends(np.array([5, 5, 7])).tolist()
     [2, 2, 3]
@@ -21,16 +21,22 @@ def fill_lists(
     different: tuple[Array, Array],
     room: Array,
 ) -> tuple[Array, Array, Array]:
-    """The sizes, partners and counts of the lists, each filled up to its `room`. An added partner's count is 0.
+    """Fill each list up to its `room`, and return the sizes, partners and counts. An added partner's count is 0.
 
-    `lists` is items, offsets, partners and counts. `queues` is the queue, and by item where its part starts and stops.
-    `different` has a row for each column that must differ: its values by item, and their `run_ends` in the queue.
+    `lists` holds items, offsets, partners and counts. `queues` holds the queue of candidates, and for each item
+    where its part of the queue starts and stops. `different` holds two matrices, with a row for each column in which
+    partners must differ: the value of each item, and the `run_ends` of the values in the queue.
     """
-    size, item_count = int(room.sum()), len(queues[1])
-    filled = np.empty(len(room), np.int64), np.empty(size, np.uint32), np.zeros(size, np.int64)
-    flat = different[0].ravel(), different[1].ravel()
-    size = _fill_lists(lists, queues, flat, len(different[0]), room, np.zeros(item_count, bool), filled)
-    return filled[0], filled[1][:size], filled[2][:size]
+    _, queue_starts, _ = queues
+    values, ends = different
+    capacity = int(room.sum())
+    sizes = np.empty(len(room), np.int64)
+    partners = np.empty(capacity, np.uint32)
+    counts = np.zeros(capacity, np.int64)
+    is_listed = np.zeros(len(queue_starts), bool)
+    flattened = values.ravel(), ends.ravel()
+    size = _fill_lists(lists, queues, flattened, len(values), room, is_listed, (sizes, partners, counts))
+    return sizes, partners[:size], counts[:size]
 
 
 @kernel
@@ -38,7 +44,7 @@ def _fill_lists(
     lists: tuple[Array, ...],
     queues: tuple[Array, ...],
     different: tuple[Array, ...],
-    columns: int,
+    column_count: int,
     room: Array,
     is_listed: Out,
     filled: Outs,
@@ -48,24 +54,26 @@ def _fill_lists(
     values, ends = different
     sizes, all_partners, all_counts = filled
     size = 0
-    for number in range(len(items)):
-        item, first = items[number], size
-        for entry in range(offsets[number], offsets[number + 1]):
-            all_partners[size], all_counts[size], is_listed[partners[entry]] = partners[entry], counts[entry], True
+    for list_index in range(len(items)):
+        item, list_start = items[list_index], size
+        for entry in range(offsets[list_index], offsets[list_index + 1]):
+            all_partners[size], all_counts[size] = partners[entry], counts[entry]
+            is_listed[partners[entry]] = True
             size += 1
         position = starts[item]
-        while position < stops[item] and size - first < room[number]:
-            other, following = queue[position], position + 1
-            is_allowed = other != item and not is_listed[other]
-            for column in range(columns):
-                if values[column * len(starts) + other] == values[column * len(starts) + item]:
-                    # One step passes all of its kind that follow, as most of a shop may be of one kind.
-                    is_allowed, following = False, max(following, ends[column * len(queue) + position])
+        while position < stops[item] and size - list_start < room[list_index]:
+            candidate, next_position = queue[position], position + 1
+            is_allowed = candidate != item and not is_listed[candidate]
+            for column in range(column_count):
+                if values[column * len(starts) + candidate] == values[column * len(starts) + item]:
+                    is_allowed = False
+                    # Skip the whole run with this value, as most of a shop's items may share it.
+                    next_position = max(next_position, ends[column * len(queue) + position])
             if is_allowed:
-                all_partners[size] = other
+                all_partners[size] = candidate
                 size += 1
-            position = following
-        for entry in range(offsets[number], offsets[number + 1]):
+            position = next_position
+        for entry in range(offsets[list_index], offsets[list_index + 1]):
             is_listed[partners[entry]] = False
-        sizes[number] = size - first
+        sizes[list_index] = size - list_start
     return size

@@ -20,10 +20,13 @@ from freqpairs.kernels.instructions import (
     trailing_zeros,
 )
 from freqpairs.kernels.jit import ONE, Array, Outs, inlined, kernel, u64
-from freqpairs.kernels.windows import LENGTH_MASK, START_SHIFT
+from freqpairs.kernels.windows import START_SHIFT, span_stop
 
+# The kernel returns once it has found this many pairs.
 BATCH = 1 << 19
+# A basket is prefetched this many visits before it is read.
 VISITS_AHEAD = 64
+# The index holds spans of this size for windows, and smaller positions for prefixes.
 SPAN_BYTES = 8
 
 
@@ -39,32 +42,39 @@ def count_rows(
 ) -> tuple[int, int]:
     """Count `rows` until the output is full. Returns the number of rows done and of pairs found.
 
-    A row that is `sparseness` times as wide as what was added to it is not scanned: its partners are visited again.
+    `index` lists the visits of each row, as positions in `baskets` or as spans. `partials` holds counts that were
+    made elsewhere, as runs that are grouped by row.
+
+    A row is normally emitted by scanning the accumulator. If it is `sparseness` times as wide as the number of
+    additions to it, walking again through the partners that were added is cheaper.
     """
     ranks, firsts, stops, min_counts = rows
     bounds, positions = index
     runs, run_bounds, run_offsets, run_partners, run_counts = partials
     accumulator, gathered, stamps = scratch
     lengths, partners, counts = output
-    size, reach = u64(0), 0
+    size, prefix_bytes = u64(0), 0
     for done in range(len(ranks)):
         if size > BATCH:
             return done, int(size)
         row, first, stop, min_count = ranks[done], firsts[done], stops[done], min_counts[done]
-        if positions.itemsize == SPAN_BYTES:  # this is known when the kernel is compiled
+        if positions.itemsize == SPAN_BYTES:  # This is decided when the kernel is compiled.
             added, top = _add_windows(
                 baskets, positions, bounds[row], bounds[row + 1], stop, accumulator, gathered, stamps
             )
         else:
-            added, top = _add_prefixes(baskets, positions, bounds[row], bounds[row + 1], reach, accumulator, gathered)
+            added, top = _add_prefixes(
+                baskets, positions, bounds[row], bounds[row + 1], prefix_bytes, accumulator, gathered
+            )
         all_gathered = added == len(gathered) - int(top)
-        if added:  # the next row's prefixes will be about as many bytes long
-            reach = baskets.itemsize * added // (bounds[row + 1] - bounds[row])
+        if added:
+            # The next row's prefixes will be about as long as this row's, which tells how much to prefetch.
+            prefix_bytes = baskets.itemsize * added // (bounds[row + 1] - bounds[row])
         for run in range(run_bounds[row], run_bounds[row + 1]):
             for entry in range(u64(run_offsets[runs[run]]), u64(run_offsets[runs[run] + 1])):
                 accumulator[run_partners[entry]] += run_counts[entry]
                 added += 1
-        accumulator[row] = 0  # in a mirrored matrix, the prefixes are whole baskets
+        accumulator[row] = 0  # In a mirrored matrix whole baskets are added, so the item has counted itself.
 
         row_start = size
         if all_gathered and added * sparseness < stop - first:
@@ -80,21 +90,23 @@ def count_rows(
 
 @inlined
 def _add_prefixes(
-    baskets: Array, positions: Array, first: int, stop: int, reach: int, accumulator: Array, gathered: Array
+    baskets: Array, positions: Array, first: int, stop: int, prefix_bytes: int, accumulator: Array, gathered: Array
 ) -> tuple[int, np.uint64]:
-    """Add the items between each position and the edge before it. Returns how many, and where the last are gathered.
+    """Add the items between each position and the start of its basket. Returns how many there were, and `top`.
 
     A loop over each short prefix would end in a mispredicted branch. So the prefixes are copied together a line at a
-    time, from the back of `gathered` to its front, and added in one long loop.
+    time, from the back of `gathered` to its front, and added in one long loop. The part in use is `gathered[top:]`.
     """
-    end, lanes, top = baskets[0], u64(LINE // baskets.itemsize), u64(len(gathered))
+    end = baskets[0]
+    lanes = u64(LINE // baskets.itemsize)
+    top = u64(len(gathered))
     added = 0
     for visit in range(first, stop):
         # The baskets lie all over memory, and waiting for each would take longer than counting it.
         ahead = u64(positions[u64(min(visit + VISITS_AHEAD, len(positions) - 1))])
         prefetch(baskets, ahead - ONE)
         prefetch(baskets, ahead - lanes)
-        if reach > LINE // 2:
+        if prefix_bytes > LINE // 2:
             prefetch(baskets, ahead - u64(2) * lanes)
             prefetch(baskets, ahead - u64(3) * lanes)
         position, edges = u64(positions[u64(visit)]), u64(0)
@@ -105,6 +117,7 @@ def _add_prefixes(
             position -= lanes
             edges = equal_in_line(baskets, position, end)
             copy_line(gathered, top - lanes, baskets, position)
+            # Keep only the items after the line's last edge, or the whole line if it has no edge.
             top -= leading_zeros(edges) + lanes - u64(64)
     return added + _add_each(accumulator, gathered, top), top
 
@@ -113,19 +126,24 @@ def _add_prefixes(
 def _add_windows(
     partners: Array, spans: Array, first: int, stop: int, below: int, accumulator: Array, gathered: Array, stamps: Array
 ) -> tuple[int, np.uint64]:
-    """Like `_add_prefixes`, for the ranks `below` a bound. A partner is stamped, so that it counts once in a basket."""
+    """Add windows as `_add_prefixes` adds prefixes, but only the ranks that are less than `below`.
+
+    Each partner is stamped with a number for the basket, so that it counts once even if it repeats there.
+    """
     top, added, stamp = u64(len(gathered)), 0, 0
     for visit in range(first, stop):
         ahead = u64(spans[u64(min(visit + VISITS_AHEAD // 4, len(spans) - 1))]) >> START_SHIFT
         prefetch(partners, ahead)
         prefetch(partners, ahead + u64(8))
         span = u64(spans[u64(visit)])
-        stamp = visit + 1 if span & ONE else stamp
-        for position in range(span >> START_SHIFT, (span >> START_SHIFT) + (span >> ONE & LENGTH_MASK)):
+        if span & ONE:  # This is the item's first window in another basket.
+            stamp = visit + 1
+        for position in range(span >> START_SHIFT, span_stop(span)):
             if not top:
                 added += _add_each(accumulator, gathered, top)
                 top = u64(len(gathered))
-            partner = gathered[top - ONE] = partners[position]
+            partner = partners[position]
+            gathered[top - ONE] = partner
             top -= u64((stamps[partner] != stamp) & (partner < below))
             stamps[partner] = stamp
     return added + _add_each(accumulator, gathered, top), top
@@ -133,6 +151,7 @@ def _add_windows(
 
 @inlined
 def _add_each(accumulator: Array, gathered: Array, top: np.uint64) -> int:
+    """Add the partners in `gathered[top:]` to the accumulator. Returns how many there were."""
     for entry in range(top, u64(len(gathered))):
         accumulator[gathered[entry]] += 1
     return len(gathered) - int(top)
@@ -142,10 +161,12 @@ def _add_each(accumulator: Array, gathered: Array, top: np.uint64) -> int:
 def _emit_each(
     accumulator: Array, listed: Array, min_count: int, partners: Array, counts: Array, size: np.uint64
 ) -> np.uint64:
+    """Append the listed partners that reach `min_count`, and clear all that are listed. Returns the new size."""
     for i in range(len(listed)):
         partner = listed[i]
         count = accumulator[partner]
-        partners[size], counts[size], accumulator[partner] = partner, count, 0
+        partners[size], counts[size] = partner, count
+        accumulator[partner] = 0
         size += u64(count >= u64(min_count))
     return size
 
@@ -154,16 +175,20 @@ def _emit_each(
 def _emit_range(
     accumulator: Array, first: int, stop: int, min_count: int, partners: Array, counts: Array, size: np.uint64
 ) -> np.uint64:
-    """Most lines hold no count that is high enough, which one comparison finds out. The last line is always zero."""
-    lanes, zeros = LINE // accumulator.itemsize, len(accumulator) - LINE
+    """Append the partners from `first` up to `stop` that reach `min_count`, and clear all. Returns the new size.
+
+    Most lines hold no count that is high enough, and one vector comparison finds that out.
+    """
+    lanes = LINE // accumulator.itemsize
+    zeros_start = len(accumulator) - LINE  # The end of the accumulator is padding, which is always zero.
     start = first - first % lanes
     while start < stop:
-        reached = above_in_line(accumulator, start, min_count - 1)
-        while reached:
-            partner = u64(start) + trailing_zeros(reached)
+        frequent_bits = above_in_line(accumulator, start, min_count - 1)
+        while frequent_bits:
+            partner = u64(start) + trailing_zeros(frequent_bits)
             partners[size], counts[size] = partner, accumulator[partner]
             size += ONE
-            reached &= reached - ONE
-        copy_line(accumulator, start, accumulator, zeros)
+            frequent_bits &= frequent_bits - ONE  # This clears the lowest set bit.
+        copy_line(accumulator, start, accumulator, zeros_start)
         start += lanes
     return size

@@ -13,9 +13,10 @@ from freqpairs.kernels.windows import Windows
 
 # A row that is this much wider than what was added to it is cheaper to walk again than to scan.
 SPARSE_ROW = 8
-# Only a scan gives the partners in order, which spares recommendations most of their scoring.
+# Mirrored rows are scanned more readily. Only a scan gives the partners in order, which lets
+# `selection.contenders` skip most of the scoring.
 SPARSE_MIRRORED_ROW = 64
-# So many partners fit in the processor's first cache.
+# This many partners are gathered at a time, as they fit in the processor's L1 cache.
 GATHERED = 4096
 
 Ranked = Array | Windows
@@ -34,7 +35,7 @@ class Counts(NamedTuple):
         return sum(array.nbytes for array in self)
 
     def narrowed(self) -> "Counts":
-        """The same counts in as few bytes as hold them, for the shuffle."""
+        """Return the same counts in the narrowest type that holds them, so that the shuffle is smaller."""
         return self._replace(counts=self.counts.astype(np.min_scalar_type(self.counts.max(initial=0))))
 
 
@@ -43,7 +44,7 @@ class Matrix(NamedTuple):
 
     first: Array
     stop: Array
-    mirrored: bool  # rows hold the partners after their item too, so each pair is in two rows
+    mirrored: bool  # If true, a row also holds the partners ranked after its item, so each pair is in two rows.
     count_type: type[np.unsignedinteger]
 
 
@@ -57,9 +58,11 @@ class PairCounter:
         self._matrix = matrix
         is_row = np.zeros(end + 1, np.uint8)
         is_row[rows] = 1
-        if windows := [each for each in baskets if isinstance(each, Windows)]:
+        windows = [each for each in baskets if isinstance(each, Windows)]
+        if windows:
             self._baskets, visited, spans = Windows.concatenate(windows)
-        else:  # the kernel reads backwards a line at a time, so a line of edges comes first
+        else:
+            # The kernel reads backwards a line at a time, so a line of edges is put before the first basket.
             self._baskets = visited = np.concatenate([np.full(LINE, end, rank_type), *baskets], dtype=rank_type)
         bounds = offsets_of(count_codes(visited, end + 1) * is_row)
         positions = np.empty(bounds[-1] + 1, u64 if windows else np.uint32)
@@ -70,16 +73,22 @@ class PairCounter:
             _find_positions(self._baskets, is_row, matrix.mirrored, cursors, positions)
         self._index = bounds, positions
 
-        types: tuple[type, ...] = np.uint32, np.int64, rank_type, matrix.count_type
         joined = Counts(
-            *(np.concatenate([np.empty(0, t), *(p[i] for p in partials)], dtype=t) for i, t in enumerate(types))
+            rows=_concatenate([partial.rows for partial in partials], np.uint32),
+            lengths=_concatenate([partial.lengths for partial in partials], np.int64),
+            partners=_concatenate([partial.partners for partial in partials], rank_type),
+            counts=_concatenate([partial.counts for partial in partials], matrix.count_type),
         )
-        self._partials = *sort_by_group(joined.rows, end), offsets_of(joined.lengths), joined.partners, joined.counts
+        runs, run_bounds = sort_by_group(joined.rows, end)
+        self._partials = runs, run_bounds, offsets_of(joined.lengths), joined.partners, joined.counts
+
         self._sparseness = SPARSE_MIRRORED_ROW if matrix.mirrored else SPARSE_ROW
+        # The padding lets the accumulator start on a cache line, be read in whole lines, and end in a line of zeros.
         accumulator = np.zeros(end + 3 * LINE, matrix.count_type)
-        on_a_line = -accumulator.ctypes.data % LINE // accumulator.itemsize
+        aligned_start = -accumulator.ctypes.data % LINE // accumulator.itemsize
         gathered = np.empty(max(GATHERED, end // self._sparseness + LINE), rank_type)
-        self._scratch = accumulator[on_a_line:], gathered, np.zeros(end if windows else 0, np.uint32)
+        stamps = np.zeros(end if windows else 0, np.uint32)
+        self._scratch = accumulator[aligned_start:], gathered, stamps
         self._partners = np.empty(BATCH + end + 1, rank_type)
         self._counts = np.empty(BATCH + end + 1, matrix.count_type)
 
@@ -94,10 +103,10 @@ class PairCounter:
         ([1], [0], [2])
         """
         matrix = self._matrix
-        least = np.maximum(1, np.broadcast_to(min_counts, rows.shape))
-        pending = np.stack([rows, matrix.first[rows], matrix.stop[rows], least], dtype=np.int64, casting="unsafe")
+        thresholds = np.maximum(1, np.broadcast_to(min_counts, rows.shape))
+        pending = np.stack([rows, matrix.first[rows], matrix.stop[rows], thresholds], dtype=np.int64, casting="unsafe")
         # The kernel compares in the type of the counts, and no count reaches a threshold that is too large for it.
-        pending = pending.compress(least <= np.iinfo(matrix.count_type).max, axis=1)
+        pending = pending.compress(thresholds <= np.iinfo(matrix.count_type).max, axis=1)
         while pending.size:
             lengths = np.empty(pending.shape[1], np.uint32)
             output = lengths, self._partners, self._counts
@@ -105,20 +114,30 @@ class PairCounter:
                 tuple(pending), self._baskets, self._index, self._partials, self._sparseness, self._scratch, output
             )
             if size:
-                filled = np.flatnonzero(lengths[:done])
+                with_pairs = np.flatnonzero(lengths[:done])
                 found = self._partners[:size].copy(), self._counts[:size].copy()
-                yield Counts(pending[0, filled].astype(np.uint32), lengths[filled], *found)
+                yield Counts(pending[0, with_pairs].astype(np.uint32), lengths[with_pairs], *found)
             pending = pending[:, done:]
+
+
+def _concatenate(arrays: Sequence[Array], dtype: type) -> Array:
+    """Concatenate any number of arrays, including none, as one type."""
+    return np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype)
 
 
 @kernel
 def _find_positions(baskets: Array, is_row: Array, mirrored: bool, cursors: Out, positions: Out) -> None:
-    """List where the partners of each row's item stop. Other items all write to a spare slot, which spares a branch."""
+    """List, for each occurrence of a row's item, the position where its partners stop.
+
+    That is the item's own position or, in a mirrored matrix, the end of its basket. Items that are not rows all
+    write to the spare last element of `positions`, which avoids a branch.
+    """
     end, stop = baskets[0], u64(0)
     for done in range(u64(len(baskets))):
         position = u64(len(baskets)) - ONE - done
         rank = baskets[position]
-        stop = stop if mirrored and rank != end else position
+        if not mirrored or rank == end:
+            stop = position
         cursor = cursors[rank]
         prefetch(positions, cursor + 16)
         positions[cursor] = stop
@@ -127,7 +146,7 @@ def _find_positions(baskets: Array, is_row: Array, mirrored: bool, cursors: Out,
 
 @kernel
 def _place_spans(rows: Array, spans: Array, is_row: Array, cursors: Out, placed: Out) -> None:
-    """The same for windows. Those of an item stay in order, and so those of one basket stay together."""
+    """Group the spans of windows by row. A row's windows keep their order, so those of one basket stay together."""
     for window in range(len(rows)):
         prefetch(cursors, rows[min(window + 32, len(rows) - 1)])
         prefetch(placed, cursors[rows[min(window + 16, len(rows) - 1)]])

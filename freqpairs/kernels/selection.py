@@ -6,31 +6,43 @@ from freqpairs.kernels.jit import Array, Out, inlined, kernel
 
 
 def best_of_runs(groups: Array, scores: Array, ties: Array, most: int) -> Array:
-    """Positions of the `most` highest scores in each run of equal `groups`, best first. The lower tie wins."""
+    """Return the positions of the `most` highest scores in each run of equal `groups`, best first.
+
+    Of two equal scores, the one with the lower value in `ties` is the better.
+    """
+    if most <= 0:
+        return np.empty(0, np.int64)
     chosen = np.empty(len(groups), np.int64)
-    return chosen[: _best_of_runs(groups, scores, ties, min(most, len(groups)), chosen) if most > 0 else 0]
+    size = _best_of_runs(groups, scores, ties, min(most, len(groups)), chosen)
+    return chosen[:size]
 
 
 def contenders(rows: Array, partners: Array, counts: Array, item_counts: Array, most: int) -> Array:
-    """Positions of the pairs that can be among the `most` best of their row, by any measure of association.
+    """Return the positions of the pairs that can be among the `most` best of their row, by any measure of association.
 
     A partner that shares more baskets with the item, and is no commoner, always scores higher. So a row is
     read from its rarest partner on, and one that `most` others beat in this way is never scored.
     A row whose partners come in another order is kept whole.
     """
-    kept, heap = np.empty(len(rows), np.int64), np.empty(min(most, len(rows)), np.int64)
-    return kept[: _contenders(rows, partners, counts, item_counts, heap, kept) if most > 0 else 0]
+    if most <= 0:
+        return np.empty(0, np.int64)
+    kept = np.empty(len(rows), np.int64)
+    heap = np.empty(min(most, len(rows)), np.int64)
+    size = _contenders(rows, partners, counts, item_counts, heap, kept)
+    return kept[:size]
 
 
 @inlined
 def _is_worse(one: int, other: int, scores: Array, ties: Array) -> bool:
     if scores[one] != scores[other]:
         return bool(scores[one] < scores[other])
-    return bool(ties[one] > ties[other] if ties[one] != ties[other] else one < other)
+    if ties[one] != ties[other]:
+        return bool(ties[one] > ties[other])
+    return one < other
 
 
 @inlined
-def _sink(entry: int, place: int, heap: Array, scores: Array, ties: Array) -> None:
+def _sift_down(entry: int, place: int, heap: Array, scores: Array, ties: Array) -> None:
     """Put `entry` at `place`, or below it, in a heap of positions that has the worst on top."""
     while 2 * place + 1 < len(heap):
         child = 2 * place + 1
@@ -38,7 +50,8 @@ def _sink(entry: int, place: int, heap: Array, scores: Array, ties: Array) -> No
             child += 1
         if _is_worse(entry, heap[child], scores, ties):
             break
-        heap[place], place = heap[child], child
+        heap[place] = heap[child]
+        place = child
     heap[place] = entry
 
 
@@ -46,13 +59,15 @@ def _sink(entry: int, place: int, heap: Array, scores: Array, ties: Array) -> No
 def pick_best(start: int, stop: int, heap: Array, scores: Array, ties: Array) -> None:
     """Fill `heap` with the best positions from `start` up to `stop`, best first."""
     for place in range(len(heap) - 1, -1, -1):
-        _sink(start + place, place, heap, scores, ties)
+        _sift_down(start + place, place, heap, scores, ties)
     for entry in range(start + len(heap), stop):
         if _is_worse(heap[0], entry, scores, ties):
-            _sink(entry, 0, heap, scores, ties)
+            _sift_down(entry, 0, heap, scores, ties)
+    # A heapsort moves the worst entry to the back each time, which leaves the best first.
     for last in range(len(heap) - 1, 0, -1):
-        entry, heap[last] = heap[last], heap[0]
-        _sink(entry, 0, heap[:last], scores, ties)
+        entry = heap[last]
+        heap[last] = heap[0]
+        _sift_down(entry, 0, heap[:last], scores, ties)
 
 
 @kernel
@@ -64,7 +79,8 @@ def _best_of_runs(groups: Array, scores: Array, ties: Array, most: int, chosen: 
             stop += 1
         heap = chosen[size : size + min(most, stop - start)]
         pick_best(start, stop, heap, scores, ties)
-        size, start = size + len(heap), stop
+        size += len(heap)
+        start = stop
     return size
 
 
@@ -72,18 +88,18 @@ def _best_of_runs(groups: Array, scores: Array, ties: Array, most: int, chosen: 
 def _contenders(rows: Array, partners: Array, counts: Array, item_counts: Array, heap: Out, kept: Out) -> int:
     size = start = 0
     while start < len(rows):
-        stop, rarest_last = start + 1, True
+        stop, is_rarest_last = start + 1, True
         while stop < len(rows) and rows[stop] == rows[start]:
-            rarest_last &= item_counts[partners[stop]] <= item_counts[partners[stop - 1]]
+            is_rarest_last &= item_counts[partners[stop]] <= item_counts[partners[stop - 1]]
             stop += 1
-        free = len(heap)
+        free_places = len(heap)
         for entry in range(stop - 1, start - 1, -1):
-            if free or counts[entry] >= counts[heap[0]]:
+            if free_places or counts[entry] >= counts[heap[0]]:
                 kept[size] = entry
                 size += 1
-                if rarest_last:
+                if is_rarest_last:
                     # The heap fills from its leaves up. Once it is full, each entry replaces the lowest count.
-                    free = max(0, free - 1)
-                    _sink(entry, free, heap, counts, counts)
+                    free_places = max(0, free_places - 1)
+                    _sift_down(entry, free_places, heap, counts, counts)
         start = stop
     return size

@@ -13,8 +13,10 @@ from freqpairs.kernels.instructions import folded_product, load_word, mix, prefe
 from freqpairs.kernels.jit import ONE, Array, Out, inlined, kernel, u64
 from freqpairs.kernels.word_table import Encoded, WordTable
 
+# A shorter text fits in a word together with its length.
 SHORTEST_HASHED = 8
 LOOKAHEAD = 24
+CAPITAL_A = ord("A")
 
 
 class Spans(NamedTuple):
@@ -26,21 +28,23 @@ class Spans(NamedTuple):
 
 
 class TextTable:
-    """Like a `WordTable`, for texts. It refers to their buffer and copies none of it."""
+    """Numbers texts as a `WordTable` numbers words. It refers to their buffer and copies none of it."""
 
     def __init__(self, texts: Spans) -> None:
-        # If two texts share a hash, they will not do so with another seed.
-        for self._seed in itertools.count():
+        # If two different texts share a hash, all texts are numbered again with another seed.
+        for seed in itertools.count():
+            self._seed = seed
             words, any_hashed = fingerprint(texts, self._seed)
             self._words = WordTable(words)
             self.encoded: Encoded = self._words.encoded
             codes, firsts = self.encoded
             self.distinct = Spans(texts.data, texts.starts.take(firsts), texts.ends.take(firsts))
-            if not (any_hashed and _unmatch_different(texts, self.distinct, codes)):
+            collisions = _unmatch_different(texts, self.distinct, codes) if any_hashed else 0
+            if collisions == 0:
                 break
 
     def find(self, texts: Spans) -> Array:
-        """The code of each text. An absent text gets the number of codes."""
+        """Return the code of each text. An absent text gets the number of codes."""
         words, any_hashed = fingerprint(texts, self._seed)
         codes = self._words.find(words)
         if any_hashed and len(self.distinct.starts):
@@ -49,13 +53,16 @@ class TextTable:
 
 
 def fingerprint(texts: Spans, seed: int) -> tuple[Array, bool]:
-    """A word for each text, the same in every process, and whether any of them is a hash."""
+    """Return a word for each text, the same in every process, and whether any of the words is a hash."""
     words = np.empty(len(texts.starts), u64)
     return words, bool(_fingerprint(*texts, seed, words))
 
 
 def leading_words(texts: Spans) -> Array:
-    """Numbers that sort as the texts do, or tie: of each, the first eight bytes after the start that all share."""
+    """Return numbers that sort as the texts do, except that different texts may tie.
+
+    Each is the first eight bytes of its text after the prefix that all the texts share.
+    """
     words = np.empty(len(texts.starts), u64)
     _leading_words(*texts, words)
     return words.byteswap(inplace=True)
@@ -63,29 +70,34 @@ def leading_words(texts: Spans) -> Array:
 
 @kernel
 def kinds_of_bytes(data: Array) -> tuple[int, int]:
-    """Whether there are any capitals from A to Z, and any bytes outside ASCII."""
-    capitals = foreign = False
+    """Return whether there are any capitals from A to Z, and whether there are any bytes outside ASCII."""
+    has_capitals = has_non_ascii = False
     for i in range(len(data)):
-        capitals |= bool(np.uint8(data[i] - np.uint8(65)) < np.uint8(26))
-        foreign |= data[i] > np.uint8(127)
-    return int(capitals), int(foreign)
+        # A byte below A wraps around to a large number, so one comparison tests both ends of the range.
+        has_capitals |= bool(np.uint8(data[i] - np.uint8(CAPITAL_A)) < np.uint8(26))
+        has_non_ascii |= data[i] > np.uint8(127)
+    return int(has_capitals), int(has_non_ascii)
 
 
 @kernel
 def _leading_words(data: Array, starts: Array, ends: Array, words: Out) -> None:
-    shared = ends[0] - starts[0] if len(starts) else 0
+    prefix_length = ends[0] - starts[0] if len(starts) else 0
     for i in range(len(starts)):
-        same, most = 0, min(shared, ends[i] - starts[i])
-        while same < most and data[starts[i] + same] == data[starts[0] + same]:
-            same += 1
-        shared = same
+        matched, limit = 0, min(prefix_length, ends[i] - starts[i])
+        while matched < limit and data[starts[i] + matched] == data[starts[0] + matched]:
+            matched += 1
+        prefix_length = matched
     for i in range(len(starts)):
-        start = starts[i] + shared
-        words[i] = load_word(data, start) if ends[i] - start >= 8 else _short_word(data, start, ends[i] - start)
+        start = starts[i] + prefix_length
+        if ends[i] - start >= 8:
+            words[i] = load_word(data, start)
+        else:
+            words[i] = _short_word(data, start, ends[i] - start)
 
 
 @inlined
 def _short_word(data: Array, start: int, length: int) -> np.uint64:
+    """Return a text of under eight bytes as a word, without reading past the end of `data`."""
     if start + 8 <= len(data):
         return load_word(data, start) & ((ONE << u64(8 * length)) - ONE)
     word = u64(0)
@@ -97,7 +109,11 @@ def _short_word(data: Array, start: int, length: int) -> np.uint64:
 
 @kernel
 def _fingerprint(data: Array, starts: Array, ends: Array, seed: int, words: Out) -> int:
-    """A hash is a sum of products that do not wait for one another. Their keys change with the place in the text."""
+    """Write each text's fingerprint to `words`. Returns whether any text was hashed.
+
+    A hash is a sum with one product for every 16 bytes, so the processor can work on several at once. The keys
+    change along the text, so that the order of its parts matters.
+    """
     left_step = mix(u64(seed + 1)) | ONE
     right_step = folded_product(left_step, u64(0x9E3779B97F4A7C15)) | ONE
     any_hashed = False
@@ -111,7 +127,9 @@ def _fingerprint(data: Array, starts: Array, ends: Array, seed: int, words: Out)
         word = u64(length) * left_step
         while position + 16 < end:
             word += folded_product(load_word(data, position) ^ left_key, load_word(data, position + 8) ^ right_key)
-            left_key, right_key, position = left_key + left_step, right_key + right_step, position + 16
+            left_key += left_step
+            right_key += right_step
+            position += 16
         word += folded_product(load_word(data, max(start, end - 16)) ^ left_key, load_word(data, end - 8) ^ right_key)
         # No short text has the top bit, so none can be taken for a long one.
         words[i] = word | (ONE << u64(63))
@@ -121,26 +139,31 @@ def _fingerprint(data: Array, starts: Array, ends: Array, seed: int, words: Out)
 
 @kernel
 def _unmatch_different(texts: tuple[Array, ...], known: tuple[Array, ...], codes: Out) -> int:
-    """Mark each hashed text as absent that is not the known text of its code. Returns how many there were."""
+    """Mark a hashed text as absent if it differs from the known text with its code. Returns how many did."""
     data, starts, ends = texts
     known_data, known_starts, known_ends = known
-    absent, last, different = len(known_starts), len(codes) - 1, 0
+    absent = len(known_starts)
+    last = len(codes) - 1
+    different = 0
     for i in range(len(codes)):
-        far, near = codes[min(i + 2 * LOOKAHEAD, last)], min(codes[min(i + LOOKAHEAD, last)], absent - 1)
-        prefetch(known_starts, far)
-        prefetch(known_ends, far)
-        prefetch(known_data, known_starts[near])
-        prefetch(known_data, known_ends[near] - 1)
+        # A known text's bytes can be prefetched only once its bounds have arrived, so those are fetched earlier.
+        far_code = codes[min(i + 2 * LOOKAHEAD, last)]
+        near_code = min(codes[min(i + LOOKAHEAD, last)], absent - 1)
+        prefetch(known_starts, far_code)
+        prefetch(known_ends, far_code)
+        prefetch(known_data, known_starts[near_code])
+        prefetch(known_data, known_ends[near_code] - 1)
         code, start, length = codes[i], starts[i], ends[i] - starts[i]
         if length < SHORTEST_HASHED or code == absent:
             continue
-        other, difference = known_starts[code], ONE
-        if length == known_ends[code] - other:
-            step = length - 8
-            difference = load_word(data, start) ^ load_word(known_data, other)
-            while step > 0 and difference == 0:
-                difference = load_word(data, start + step) ^ load_word(known_data, other + step)
-                step -= 8
+        known_start = known_starts[code]
+        difference = ONE  # Texts of different lengths differ.
+        if length == known_ends[code] - known_start:
+            offset = length - 8
+            difference = load_word(data, start) ^ load_word(known_data, known_start)
+            while offset > 0 and difference == 0:
+                difference = load_word(data, start + offset) ^ load_word(known_data, known_start + offset)
+                offset -= 8
         if difference:
             codes[i] = absent
             different += 1

@@ -10,13 +10,14 @@ SHORT_RUN = 16
 
 
 def time_order(offsets: Array, times: Array) -> Array | None:
-    """The order that sorts each basket by time, or None if they are sorted.
+    """Return the order that sorts each basket by time, or None if all are sorted already.
 
     >>> time_order(np.int32([0, 3, 5]), np.int64([9, 2, 4, 1, 0])).tolist()
     [1, 2, 0, 4, 3]
     """
     order = np.arange(len(times), dtype=np.uint32)
-    return order if _sort_baskets(offsets, times, order, np.empty_like(order)) else None
+    unsorted_baskets = _sort_baskets(offsets, times, order, np.empty_like(order))
+    return order if unsorted_baskets else None
 
 
 def session_offsets(offsets: Array, times: Array, gap: int) -> tuple[Array, Array]:
@@ -25,20 +26,22 @@ def session_offsets(offsets: Array, times: Array, gap: int) -> tuple[Array, Arra
     >>> [each.tolist() for each in session_offsets(np.int32([0, 3, 4]), np.int64([0, 5, 11, 12]), 5)]
     [[0, 2, 3, 4], [0, 0, 1]]
     """
-    starts, baskets = (np.empty(len(times) + len(offsets), np.int32) for _ in range(2))
+    starts = np.empty(len(times) + len(offsets), np.int32)
+    baskets = np.empty_like(starts)
     size = _cut_sessions(offsets, times, gap, starts, baskets)
     return np.append(starts[:size], offsets[-1:].astype(np.int32)), baskets[:size]
 
 
 @kernel
 def _sort_baskets(offsets: Array, times: Array, order: Out, spare: Out) -> int:
-    """Returns how many baskets were out of order."""
+    """Sort each basket's part of `order` with a stable merge sort. Returns how many baskets were out of order."""
     unsorted = 0
     for basket in range(len(offsets) - 1):
-        first, stop, falls = u64(offsets[basket]), u64(offsets[basket + 1]), False
+        first, stop = u64(offsets[basket]), u64(offsets[basket + 1])
+        is_unsorted = False
         for event in range(first + ONE, stop):
-            falls |= times[event] < times[event - ONE]
-        if not falls:
+            is_unsorted |= times[event] < times[event - ONE]
+        if not is_unsorted:
             continue
         unsorted += 1
         for event in range(first + ONE, stop):
@@ -59,6 +62,7 @@ def _sort_baskets(offsets: Array, times: Array, order: Out, spare: Out) -> int:
 
 @inlined
 def _merge(times: Array, order: Array, spare: Array, start: np.uint64, middle: np.uint64, stop: np.uint64) -> None:
+    """Merge the sorted runs of `order` that meet at `middle`, unless they are in order already."""
     if times[order[middle - ONE]] > times[order[middle]]:
         for place in range(start, middle):
             spare[place] = order[place]
@@ -66,7 +70,8 @@ def _merge(times: Array, order: Array, spare: Array, start: np.uint64, middle: n
         while left < middle:
             takes_right = right < stop and times[order[right]] < times[spare[left]]
             order[left + right - middle] = order[right] if takes_right else spare[left]
-            left, right = left + u64(not takes_right), right + u64(takes_right)
+            left += u64(not takes_right)
+            right += u64(takes_right)
 
 
 @kernel

@@ -48,12 +48,12 @@ def write(name: str, code: bytes) -> None:
 def _folder() -> Path:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return Path(chosen, "freqpairs")
-    if sys.platform == "linux":
-        # platformdirs gives the same answer, but every executor of a cluster would then need it installed.
-        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "freqpairs")
-    import platformdirs
+    if sys.platform != "linux":
+        import platformdirs
 
-    return platformdirs.user_cache_path("freqpairs", appauthor=False)
+        return platformdirs.user_cache_path("freqpairs", appauthor=False)
+    # platformdirs gives the same answer on Linux, but every executor of a cluster would then need it installed.
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "freqpairs")
 
 
 def _require_private(path: Path, status: os.stat_result) -> None:
