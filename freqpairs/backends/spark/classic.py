@@ -3,7 +3,6 @@
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -22,6 +21,7 @@ from freqpairs.backends.spark.hadoop import HadoopPath
 from freqpairs.backends.spark.rdds import Leftovers, SparkData
 from freqpairs.io.paths import Entry, LocalPath, Path
 from freqpairs.io.typed.types import with_leaves
+from freqpairs.lazy import cached_property
 
 # What a partition of a source of unknown size is taken to hold at most.
 _PARTITION_BYTES = 128 << 20

@@ -8,7 +8,7 @@ import tempfile
 import uuid
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic
 
@@ -26,6 +26,7 @@ from freqpairs.backends.spark.connect_data import ConnectData, as_they_come, emp
 from freqpairs.backends.spark.connect_paths import ServerFiles, ServerPath
 from freqpairs.backends.spark.failures import plain_errors
 from freqpairs.io.paths import Entry
+from freqpairs.lazy import cached_property
 
 # A shared value travels inside each query that uses it. One larger than this is sent once, as a file.
 LARGEST_INLINE = 16 << 20

@@ -64,7 +64,7 @@ class ConnectData(Data[T]):
         self._frame, self._count, self._cached, self._steps, self._opener = frame, count, cached, steps, opener
 
     @cached_property
-    def partitions(self) -> int:  # type: ignore[override]
+    def partitions(self) -> int:
         """Those of a DataFrame that Spark has cut are known only by running it."""
         if self._count is not None:
             return self._count

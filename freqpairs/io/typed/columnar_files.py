@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
@@ -23,6 +23,7 @@ from freqpairs.io.typed.parquet_spans import parquet_spans
 from freqpairs.io.typed.selection import Selection, common_schema, packed_bytes
 from freqpairs.io.typed.types import plain_type
 from freqpairs.io.unpacking import look_into, opened, unpacked
+from freqpairs.lazy import cached_property
 from freqpairs.options import Options
 from freqpairs.stages.rows import Notes
 from freqpairs.stages.tuning import Tuning
