@@ -45,7 +45,7 @@ class ClassicBackend(SparkBackend):
         self._properties: dict[str, str] = {}  # that Spark hands to every task
 
     @cached_property
-    def session(self) -> SparkSession:  # type: ignore[override]
+    def session(self) -> SparkSession:
         """Starting Spark SQL takes two seconds, and files on a mounted disk never need it."""
         return self._session or SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
 
