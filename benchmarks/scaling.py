@@ -9,10 +9,10 @@ from pyspark.sql import SparkSession
 from benchmarks import cases, sessions
 from benchmarks.cases import Case
 from freqpairs.backends import machine
-from freqpairs.backends.spark.launch import backend_of
 from freqpairs.io.baskets import read_baskets
 from freqpairs.io.source import Source
 from freqpairs.options import Options
+from freqpairs.spark.launch import backend_of
 from freqpairs.stages.engine import Engine, stage_tasks
 from freqpairs.stages.frequent import Threshold
 from freqpairs.stages.items import ItemCounts, Query

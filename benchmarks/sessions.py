@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from freqpairs import Summary, read_summary
-from freqpairs.backends.spark import launch
 from freqpairs.cli import main
+from freqpairs.spark import launch
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

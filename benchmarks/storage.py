@@ -22,7 +22,7 @@ from pyspark.sql import SparkSession
 
 import freqpairs
 from benchmarks import cases, spark_peers
-from freqpairs.backends.spark.launch import backend_of
+from freqpairs.spark.launch import backend_of
 
 Work = Callable[[Path], object]
 KEYED: dict[str, Any] = {"basket_col": "basket", "item_col": "item"}

@@ -9,14 +9,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
-from freqpairs.backends.spark.launch import backend_of
 from freqpairs.commands import execute
 from freqpairs.errors import UsageError
 from freqpairs.found import Found
 from freqpairs.given import Path, locations_of, source_and_options, where_it_lies
 from freqpairs.io.memory_input import rereadable
 from freqpairs.io.source import Source, is_spark_frame
-from freqpairs.options import ITEM_TABLES, Options, require_input
+from freqpairs.options import LOOKUP_OPTIONS, Options, require_input
 from freqpairs.options.keywords import (
     EvaluateKeywords,
     PairKeywords,
@@ -34,6 +33,7 @@ from freqpairs.results import (
     RulesResult,
     library_errors,
 )
+from freqpairs.spark.launch import backend_of
 from freqpairs.stages.tuning import Tuning
 from freqpairs.stored import open_result
 
@@ -114,7 +114,7 @@ def _execute(command: str, data: Any, given: Mapping[str, Any]) -> Found:
         source, options = source_and_options(data, command, given)
         if command != "profile" and not options.has_threshold:
             raise UsageError("give --min-count, --min-support or --top. To choose a threshold, call freqpairs.profile")
-        for name in ITEM_TABLES:
+        for name in LOOKUP_OPTIONS:
             if not (isinstance(table := getattr(options, name), str | None) or is_spark_frame(table)):
                 options = replace(options, **{name: rereadable(table)})
         return where_it_lies(source, partial(execute, command, source, options))

@@ -16,9 +16,9 @@ from freqpairs.backends.base import Backend, Data, Shared
 from freqpairs.counting import Count, Counting
 from freqpairs.errors import UsageError
 from freqpairs.found import Found
+from freqpairs.io.run import Run
 from freqpairs.io.source import Source
 from freqpairs.options import Options
-from freqpairs.run import Run
 from freqpairs.stages.engine import COUNT_PAIRS
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.pairs import Pairs
@@ -47,15 +47,15 @@ def _pairs(counting: Counting, columns: ResultColumns) -> Found:
     selection, count = counting.selection, counting.count()
     items, keep = count.pairs.items, partial(_kept, backend, columns, options.max_pairs)
     listed = count.items.frequent
-    kept, notes = keep(count.pairs.pairs.map(partial(_select, selection, items, count.mirrored)), quiet=False)
-    why_none = counting.why_none(notes)
+    kept, counters = keep(count.pairs.pairs.map(partial(_select, selection, items, count.mirrored)), quiet=False)
+    why_none = counting.why_none(counters)
     if options.fill:
         listed = counting.every_item()
         filling = counting.filling(count, listed)
         with backend.stage(COUNT_PAIRS, quiet=True):
             items, filled = backend.share(listed), filling.filled(backend, kept)
         kept, sizes = keep(filled, quiet=True)
-        notes["pairs"], notes["rows"] = sizes["pairs"], sizes["rows"]
+        counters["pairs"], counters["rows"] = sizes["pairs"], sizes["rows"]
 
     notices = counting.notices(count, listed) + why_none
     names = counting.labels.of(listed.items) if counting.labels else None
@@ -64,10 +64,10 @@ def _pairs(counting: Counting, columns: ResultColumns) -> Found:
             "--labels has a name for none of the items. Its ids must be in its first column, or in one named as "
             "--item-col"
         )
-    rows = columns.rows(backend, kept, notes["pairs"], items, backend.share(names), tuning)._replace(
-        count=notes["rows"]
+    rows = columns.rows(backend, kept, counters["pairs"], items, backend.share(names), tuning)._replace(
+        count=counters["rows"]
     )
-    return _found(counting, count, rows, notes, notices, partial(columns.items, listed, names), listed)
+    return _found(counting, count, rows, counters, notices, partial(columns.items, listed, names), listed)
 
 
 def _scores(counting: Counting, columns: ResultColumns) -> Found:
@@ -75,10 +75,10 @@ def _scores(counting: Counting, columns: ResultColumns) -> Found:
 
     assert counting.held_out
     count = counting.count()
-    table, learned, notes, details = evaluate(counting, count, counting.held_out, columns)
-    notes["rows"], notices = len(table), counting.notices(count, learned) + counting.why_none(notes)
+    table, learned, counters, details = evaluate(counting, count, counting.held_out, columns)
+    counters["rows"], notices = len(table), counting.notices(count, learned) + counting.why_none(counters)
     rows = ResultRows.of(counting.run.backend, table, columns.order)
-    found = _found(counting, count, rows, notes, notices, partial(columns.items, learned, None), learned)
+    found = _found(counting, count, rows, counters, notices, partial(columns.items, learned, None), learned)
     left_out = Counter(found.summary.left_out) + Counter(counting.held_out.engine.census.left_out)
     return replace(found, summary=replace(found.summary, holdout=details, left_out=dict(sorted(left_out.items()))))
 
@@ -89,8 +89,8 @@ def _profile(counting: Counting, columns: ResultColumns) -> Found:
     count, listed = Count(counts, counted, counts.frequent.min_counts), counts.frequent
     ladder = pa.Table.from_pylist([rung._asdict() for rung in shape.ladder], THRESHOLDS)
     rows = ResultRows.of(counting.run.backend, ladder, THRESHOLDS_ORDER)
-    notes, notices = Counter(rows=max(rung.pairs or 0 for rung in shape.ladder)), counting.notices(count, listed)
-    found = _found(counting, count, rows, notes, notices, partial(columns.items, listed, None), listed)
+    counters, notices = Counter(rows=max(rung.pairs or 0 for rung in shape.ladder)), counting.notices(count, listed)
+    found = _found(counting, count, rows, counters, notices, partial(columns.items, listed, None), listed)
     return replace(found, shape=shape)
 
 
@@ -98,13 +98,13 @@ def _found(
     counting: Counting,
     count: Count,
     rows: ResultRows,
-    notes: Counter[str],
+    counters: Counter[str],
     notices: list[str],
     item_table: "partial[pa.Table]",
     listed: FrequentItems,
 ) -> Found:
     frequent = partial(item_table, np.flatnonzero(listed.counts >= count.min_counts[listed.segment_of]))
-    summary = counting.summary(count, notes, notices).with_columns(rows.schema)
+    summary = counting.summary(count, counters, notices).with_columns(rows.schema)
     return Found(rows, frequent, summary, counting.run.source, counting.run.options, counting.input.cleaning)
 
 
@@ -130,11 +130,11 @@ def _kept(
             yield batch
 
     def notes_of(batches: Iterable[Pairs]) -> list[Counter[str]]:
-        each = (batch.notes + Counter(pairs=len(batch), rows=columns.row_count(batch)) for batch in batches)
+        each = (batch.counters + Counter(pairs=len(batch), rows=columns.row_count(batch)) for batch in batches)
         return [sum(each, Counter())]
 
     with backend.stage(COUNT_PAIRS, quiet=quiet):
         kept = pairs.map_partitions(guarded).cache()
-        notes: Counter[str] = sum(kept.map_partitions(notes_of).collect(), Counter())
-    within_limit(notes["rows"])
-    return kept, notes
+        counters: Counter[str] = sum(kept.map_partitions(notes_of).collect(), Counter())
+    within_limit(counters["rows"])
+    return kept, counters

@@ -16,12 +16,12 @@ from freqpairs.analysis.selection import Selection
 from freqpairs.analysis.shop import Shop
 from freqpairs.errors import UsageError
 from freqpairs.io.baskets import open_baskets
-from freqpairs.io.events import recorded_period
-from freqpairs.io.labels import Labels
+from freqpairs.io.layouts.events import recorded_period
+from freqpairs.io.lookups.labels import Labels
+from freqpairs.io.run import Run
 from freqpairs.kernels.jit import Array
-from freqpairs.options import ITEM_TABLES, LISTS
-from freqpairs.run import Run
-from freqpairs.stages.engine import Counted, Engine
+from freqpairs.options import LISTS, LOOKUP_OPTIONS
+from freqpairs.stages.engine import Engine, PairCounts
 from freqpairs.stages.frequent import FrequentItems, Threshold
 from freqpairs.stages.items import ItemCounts, Query
 from freqpairs.stages.top import top_rounds
@@ -32,7 +32,7 @@ class Count(NamedTuple):
     """The frequent items and pairs. Any number of selections can be made from each batch of them."""
 
     items: ItemCounts
-    pairs: Counted
+    pairs: PairCounts
     min_counts: Array  # by segment
     mirrored: bool = False  # a batch holds all the partners of its items
 
@@ -42,7 +42,7 @@ class Counting:
         source, options, tuning, backend = self.run = run
         self.command = command
         # A reader's options go to the tasks, and these may be frames, which cannot.
-        reading = replace(options, **dict.fromkeys(ITEM_TABLES))  # type: ignore[arg-type]
+        reading = replace(options, **dict.fromkeys(LOOKUP_OPTIONS))  # type: ignore[arg-type]
         with backend.stage("find input", quiet=True):
             baskets = open_baskets(source, reading, tuning, backend)
             self.labels = None if options.labels is None else Labels(run)
@@ -83,31 +83,33 @@ class Counting:
     def notices(self, count: Count, listed: FrequentItems) -> list[str]:
         return [
             *input_notices(count.items, self.query, self.run.options, self.input.details["layout"]),
-            *self.shop.notices(listed.items, self.engine.census.notes, every_item=listed is not count.items.frequent),
+            *self.shop.notices(
+                listed.items, self.engine.census.counters, every_item=listed is not count.items.frequent
+            ),
         ]
 
-    def why_none(self, notes: Counter[str]) -> list[str]:
+    def why_none(self, counters: Counter[str]) -> list[str]:
         """The notice for a selection that kept no pair."""
-        if notes["pairs"] or set(self.engine.census.lengths) == {1}:
+        if counters["pairs"] or set(self.engine.census.lengths) == {1}:
             return []
-        if notes["frequent_pairs"] and self.shop.rulebook:
+        if counters["frequent_pairs"] and self.shop.rulebook:
             return ["there are frequent pairs, but none passes the rules on partners and the other filters"]
-        return [empty_result_notice(self.engine, self.query, notes["frequent_pairs"])]
+        return [empty_result_notice(self.engine, self.query, counters["frequent_pairs"])]
 
-    def summary(self, count: Count, notes: Counter[str], notices: list[str]) -> Summary:
+    def summary(self, count: Count, counters: Counter[str], notices: list[str]) -> Summary:
         counts, counted, min_counts, _ = count
         frequent, backend = counts.frequent, self.run.backend
         frequent_items = int(np.count_nonzero(frequent.counts >= min_counts[frequent.segment_of]))
         if np.any(counts.next_counts >= min_counts):  # a tie at the end of the top was settled without all of them
             frequent_items = self.engine.items(replace(self.query, floors=min_counts, most=0)).reaching
-        pruning = {"partial_counts": notes["partial_counts"], "pruned_partial_counts": notes["pruned"]}
+        pruning = {"partial_counts": counters["partial_counts"], "pruned_partial_counts": counters["pruned"]}
         return Summary(
             command=self.command,
             baskets=int(frequent.baskets.sum()),
             min_count=int(min_counts.min()),
             items=counts.survey.distinct_items,
             frequent_items=frequent_items,
-            pairs=notes["rows"],
+            pairs=counters["rows"],
             segments=None if frequent.segments is None else len(frequent.segments),
             period=recorded_period(self.input.period, counts.census.period),
             left_out=counts.census.left_out,

@@ -12,17 +12,17 @@ import pyarrow as pa
 from freqpairs import summary as summaries
 from freqpairs.analysis.profile import Shape
 from freqpairs.backends.base import Backend
+from freqpairs.backends.paths import Path
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.output.publish import Destination
 from freqpairs.io.output.write import Seal, cannot_write, write_rows
-from freqpairs.io.paths import Path
 from freqpairs.io.source import Source
 from freqpairs.options import Options, WriteOptions
 from freqpairs.stages.result_rows import ResultRows
 from freqpairs.summary import Summary
 
 if TYPE_CHECKING:
-    from freqpairs.backends.spark.publish_table import TableDestination
+    from freqpairs.spark.publish_table import TableDestination
 
 log = logging.getLogger("freqpairs")
 
@@ -48,7 +48,7 @@ class Found:
                 seal = write_rows(self.rows, folder, options, destination)
                 seconds = self.summary.seconds | {"write": round(time.perf_counter() - started, 3)}
                 summary = replace(self.summary, seconds=seconds, options=self.summary.options | options.recorded())
-                summary = destination.at_site(partial(_finish, folder, seal, summary))
+                summary = destination.run_on_host(partial(_finish, folder, seal, summary))
                 for notice in summary.notices[len(self.summary.notices) :]:
                     log.warning("%s", notice)
         except OSError as error:
@@ -74,7 +74,7 @@ def _finish(folder: Path, seal: Seal, summary: Summary) -> Summary:
 
 def table_destination(name: str, options: Options, backend: Backend, overwrite: bool) -> "TableDestination":
     spark = backend.spark("a catalog table")
-    from freqpairs.backends.spark.publish_table import TableDestination
+    from freqpairs.spark.publish_table import TableDestination
 
     with backend.stage("find input", quiet=True):
         return TableDestination(spark, name, options.table, overwrite=overwrite)

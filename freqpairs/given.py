@@ -6,11 +6,11 @@ from typing import Any
 
 from freqpairs.backends.base import Backend, T
 from freqpairs.backends.choice import here_or_on_spark
-from freqpairs.backends.spark.launch import backend_of
 from freqpairs.errors import UsageError
 from freqpairs.io.memory_input import library_of, rereadable
 from freqpairs.io.source import Source, is_spark_frame
 from freqpairs.options import Options, require_input
+from freqpairs.spark.launch import backend_of
 
 Path = str | os.PathLike[str]
 

@@ -11,17 +11,17 @@ import pyarrow as pa
 
 from freqpairs.analysis.carts import Suggestions
 from freqpairs.analysis.columns import sort_keys
-from freqpairs.analysis.lists import Lists
+from freqpairs.analysis.list_index import ListIndex
 from freqpairs.analysis.printing import cells, verdict
 from freqpairs.analysis.profile import Shape
-from freqpairs.backends.base import Backend, NeedsSpark, T
+from freqpairs.backends.base import Backend, NeedsCluster, T
 from freqpairs.backends.choice import on_spark
 from freqpairs.errors import FreqpairsError, UsageError
 from freqpairs.found import Found, table_destination
 from freqpairs.given import source_and_options, where_it_lies
 from freqpairs.io.memory_input import in_library, library_of
+from freqpairs.io.run import Run
 from freqpairs.options import WriteOptions, as_keywords
-from freqpairs.run import Run
 from freqpairs.stages.result_rows import ResultRows
 from freqpairs.summary import Summary
 
@@ -47,7 +47,7 @@ class Result:
         self._open: Found | None = found
         self._held = [found.backend]
         self._table: Any = None
-        self._lists: Lists | None = None
+        self._lists: ListIndex | None = None
         self.summary: Summary = found.summary
 
     def __enter__(self) -> Self:
@@ -141,7 +141,7 @@ class Result:
         source = self._found.source
         if source.spark is None:
             return in_library(self._sorting(lambda _: rows.to_arrow()), library_of(source.frame))
-        from freqpairs.backends.spark.frames import lend_frame
+        from freqpairs.spark.frames import lend_frame
 
         return lend_frame(rows)
 
@@ -149,7 +149,7 @@ class Result:
         try:
             with library_errors(), self._found.backend.stage("sort", quiet=True):
                 return work(self._found.rows)
-        except NeedsSpark:
+        except NeedsCluster:
             raise MemoryError("the rows do not fit in memory. Raise the threshold, or write them to a folder") from None
 
     def _anywhere(self, work: Callable[[Found], T]) -> T:
@@ -165,7 +165,7 @@ class Result:
         with library_errors():
             try:
                 return work(found)
-            except NeedsSpark as needed:
+            except NeedsCluster as needed:
                 return on_spark(with_rows_on, str(needed))
 
 
@@ -198,13 +198,13 @@ class RecommendResult(Result):
             found = self._found
             given = {"basket_col": basket_col, "item_col": item_col, "per_cart": per_cart, **options}
             source, settings = source_and_options(carts, "suggest", given)
-            lists = self._lists = self._lists or Lists.of(found)
+            lists = self._lists = self._lists or ListIndex.of(found)
 
             def answer(run: Run) -> Any:
                 suggestions = Suggestions(lists, run)
                 if source.spark is None:
                     return in_library(suggestions.rows().to_arrow(), library_of(source.frame))
-                from freqpairs.backends.spark.frames import lend_frame
+                from freqpairs.spark.frames import lend_frame
 
                 # A DataFrame of carts is read when the answer is used, so that repeated calls leave nothing cached.
                 self._held += [run.backend] * bool(source.locations)

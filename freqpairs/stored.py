@@ -12,18 +12,18 @@ import pyarrow as pa
 
 from freqpairs.analysis.carts import Suggestions
 from freqpairs.analysis.columns import ITEM_COLUMNS, THRESHOLDS, THRESHOLDS_ORDER, ResultColumns
-from freqpairs.analysis.lists import Lists
+from freqpairs.analysis.list_index import ListIndex
 from freqpairs.analysis.table_rows import rows_of
+from freqpairs.arrays.types import plain_type
 from freqpairs.backends.base import Backend
+from freqpairs.backends.paths import Path, reason
 from freqpairs.errors import UsageError, printable
 from freqpairs.found import Found
 from freqpairs.io.cleaning import Cleaning
-from freqpairs.io.paths import Path, reason
+from freqpairs.io.output.part_reader import PartReader, json_types, type_named
+from freqpairs.io.run import Run
 from freqpairs.io.source import Source
-from freqpairs.io.stored import PartReader, json_types, type_named
-from freqpairs.io.typed.types import plain_type
 from freqpairs.options import Options, WriteOptions
-from freqpairs.run import Run
 from freqpairs.summary import FILE_NAME, Summary, now, read_summary
 
 # The options that say what a result's columns are and mean.
@@ -70,7 +70,7 @@ def open_result(location: str, backend: Backend, spark: object = None) -> Found:
 def suggest_from(result: Found, run: Run) -> Found:
     if result.summary.command != "recommend":
         raise UsageError(f"suggest needs a result of recommend, but this is one of {result.summary.command}")
-    lists = Lists.of(result)
+    lists = ListIndex.of(result)
 
     def work(run: Run) -> Found:
         suggestions = Suggestions(lists, run)

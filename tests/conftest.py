@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import freqpairs
-from freqpairs.backends.spark import launch
 from freqpairs.cli import main
+from freqpairs.spark import launch
 
 os.environ["PYSPARK_PYTHON"] = sys.executable
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
@@ -105,7 +105,7 @@ def source(on_spark, request):
         spark = request.getfixturevalue("spark")
         if not isinstance(data, pa.Table):
             return freqpairs.read(spark, data)
-        from freqpairs.backends.spark.frames import spark_schema
+        from freqpairs.spark.frames import spark_schema
 
         return spark.createDataFrame([tuple(row.values()) for row in data.to_pylist()], spark_schema(data.schema))
 

@@ -7,7 +7,7 @@ import pytest
 
 from freqpairs.backends import machine
 from freqpairs.backends.local import LocalBackend
-from freqpairs.backends.spark.launch import backend_of
+from freqpairs.spark.launch import backend_of
 from tests import naive
 
 

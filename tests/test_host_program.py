@@ -13,8 +13,8 @@ import pytest
 
 import freqpairs
 from freqpairs.backends.local import LocalBackend
-from freqpairs.backends.spark import launch
 from freqpairs.io.text import files, lines
+from freqpairs.spark import launch
 from tests import naive
 
 BASKETS = naive.as_text(naive.random_baskets(2, count=120))
@@ -105,7 +105,7 @@ def test_threads_that_need_spark_start_it_once(monkeypatch):
     monkeypatch.setattr(launch, "_started", start)
     monkeypatch.setattr(launch, "_active_context", lambda: contexts[0] if contexts else None)
     monkeypatch.setattr(launch.remote, "usual_session", lambda: None)
-    monkeypatch.setattr("freqpairs.backends.spark.classic.ClassicBackend", lambda context: context)
+    monkeypatch.setattr("freqpairs.spark.classic.ClassicBackend", lambda context: context)
     with ThreadPoolExecutor(2) as threads:
         used = list(threads.map(launch.get_or_start, [None, None]))
     assert used == contexts * 2

@@ -8,18 +8,18 @@ import numpy as np
 import pyarrow as pa
 
 from freqpairs.analysis.columns import ROW_BYTES
-from freqpairs.analysis.lists import Lists
+from freqpairs.analysis.list_index import ListIndex
 from freqpairs.analysis.table_rows import rows_of
 from freqpairs.arrays import text_lengths
 from freqpairs.backends.base import Shared
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.baskets import read_baskets
 from freqpairs.io.columns import Wanted
-from freqpairs.io.ids import Ids
+from freqpairs.io.lookups.ids import Ids
+from freqpairs.io.run import Run
 from freqpairs.kernels.carts import FILLER, best_for_carts
 from freqpairs.kernels.encoding import Lookup
 from freqpairs.kernels.jit import Array, offsets_of
-from freqpairs.run import Run
 from freqpairs.stages.blocks import pack, take_census
 from freqpairs.stages.regroup import regroup
 from freqpairs.stages.result_rows import ResultRows
@@ -44,7 +44,7 @@ class _Finder:
 
 
 class Suggestions:
-    def __init__(self, lists: Lists, run: Run) -> None:
+    def __init__(self, lists: ListIndex, run: Run) -> None:
         source, options, tuning, backend = run
         if not (options.basket_col and options.item_col):
             raise UsageError("suggest needs --basket-col, the column that names the cart, and --item-col")
@@ -83,7 +83,7 @@ class Suggestions:
 
 
 def _suggest(
-    shared: Shared[Lists], schema: pa.Schema, most: int, table_bytes: int, blocks: Iterator[Rows]
+    shared: Shared[ListIndex], schema: pa.Schema, most: int, table_bytes: int, blocks: Iterator[Rows]
 ) -> Iterator[pa.Table]:
     lists, finders = shared.value, None
     item_count = len(lists.items)

@@ -7,7 +7,6 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from freqpairs.analysis.measures import DIRECTED
 from freqpairs.analysis.nesting import nested
 from freqpairs.analysis.selection import list_starts, table_of
 from freqpairs.arrays import text_lengths
@@ -15,6 +14,7 @@ from freqpairs.backends.base import Backend, Data, Shared
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.columns import require_column
 from freqpairs.kernels.jit import Array, offsets_of
+from freqpairs.measures.contingency import DIRECTED
 from freqpairs.options import Options
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.pairs import Pairs

@@ -26,7 +26,7 @@ from freqpairs.stages.frequent import FrequentItems
 class Evaluation(NamedTuple):
     table: pa.Table
     learned: FrequentItems  # every item
-    notes: Counter[str]
+    counters: Counter[str]
     details: dict[str, Any]  # for the summary
 
 
@@ -50,7 +50,7 @@ def evaluate(counting: Counting, count: Count, held_out: HeldOut, columns: Resul
         counting.selection, options.rankings, filling, bool(options.fill), len(learned), len(tested), held_out_rank
     )
     with backend.stage(COUNT_PAIRS):
-        lists, covered, notes = trial.lists(backend, count.pairs, mirrored=count.mirrored)
+        lists, covered, counters = trial.lists(backend, count.pairs, mirrored=count.mirrored)
     with backend.stage("score"):
         totals = _totals(counting, held_out, _Test(tested, every.segment_of[ranks], len(every.baskets), lists))
         held_out.engine.drop_blocks()
@@ -67,7 +67,7 @@ def evaluate(counting: Counting, count: Count, held_out: HeldOut, columns: Resul
         "scored_baskets": int(totals[:, -1].sum()),
         "hit_rates": dict(zip(names, mean_shares(totals.sum(axis=0))[::2], strict=True)),
     }
-    return Evaluation(_table(columns, names, every, totals, covered), learned, notes, details)
+    return Evaluation(_table(columns, names, every, totals, covered), learned, counters, details)
 
 
 def _totals(counting: Counting, held_out: HeldOut, test: _Test) -> Array:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from freqpairs.errors import UsageError
+from freqpairs.io.run import Run
 from freqpairs.options.time import nanoseconds, written
-from freqpairs.run import Run
 from freqpairs.stages.engine import COUNT_ITEMS, Engine
-from freqpairs.stages.rows import Baskets, Notes, Rows
+from freqpairs.stages.rows import Baskets, Counters, Rows
 from freqpairs.stages.timeline import whole_baskets
 
 
@@ -64,4 +64,6 @@ def _side(after: int, is_later: bool, rows: Rows) -> Rows:
     if rows.times is not None:
         begins_later[begins_later] = rows.times[rows.offsets[:-1][begins_later]] > after
     chosen = np.flatnonzero(begins_later == is_later)
-    return replace(rows if len(chosen) == len(rows) else rows.take(chosen), notes=Notes() if is_later else rows.notes)
+    return replace(
+        rows if len(chosen) == len(rows) else rows.take(chosen), counters=Counters() if is_later else rows.counters
+    )

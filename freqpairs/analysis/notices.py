@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from freqpairs.arrays import python_values
 from freqpairs.errors import UsageError, excerpt
-from freqpairs.io.fill_down import refuse_unfilled
-from freqpairs.io.one_hot import MISSING, columns_in_every_row, refuse_ids_and_totals
+from freqpairs.io.layouts.fill_down import refuse_unfilled
+from freqpairs.io.layouts.one_hot import MISSING, columns_in_every_row, refuse_ids_and_totals
 from freqpairs.options import Options
 from freqpairs.stages.blocks import Census
 from freqpairs.stages.engine import Engine
@@ -26,8 +26,8 @@ HINT_SEGMENTS = 100
 def require_baskets(census: Census, options: Options, layout: str) -> None:
     """Refuse an input that has too few baskets, or whose baskets were torn apart."""
     is_torn = layout == "rows" and set(census.lengths) == {1}
-    refuse_unfilled(census.notes, [key for key in options.basket_col if is_torn and key not in options.fill_down])
-    refuse_ids_and_totals(census.notes)
+    refuse_unfilled(census.counters, [key for key in options.basket_col if is_torn and key not in options.fill_down])
+    refuse_ids_and_totals(census.counters)
     if not census.lengths:
         reasons = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in census.left_out.items())
         raise UsageError(
@@ -44,9 +44,9 @@ def input_notices(found: ItemCounts, query: Query, options: Options, layout: str
     census = found.census
     yield from map(_lookalike_notice, found.survey.lookalikes[::2], found.survey.lookalikes[1::2])
     for name in options.exclude_item:
-        if not census.notes["excluded", name]:
+        if not census.counters["excluded", name]:
             yield f"--exclude-item {excerpt(name)} matches no item. Check its spelling"
-    for name in columns_in_every_row(census.notes)[:3]:
+    for name in columns_in_every_row(census.counters)[:3]:
         yield f"the column {excerpt(name)} has a quantity in every row. If it is no item, give --exclude-item"
     if set(census.lengths) == {1}:
         cause = {
@@ -64,16 +64,16 @@ def input_notices(found: ItemCounts, query: Query, options: Options, layout: str
             )
     for word in set(python_values(found.frequent.items[:1])).intersection(MISSING):
         yield f"the commonest item is {excerpt(word)}. If that marks empty cells, leave it out with --exclude-item"
-    if skipped := census.notes["bad_rows"]:
+    if skipped := census.counters["bad_rows"]:
         yield f"left out {skipped:,} broken row{'s' * (skipped != 1)} (--skip-bad-rows)"
-    if layout == "rows" and (incomplete := census.notes["no_basket_key"] + census.notes["empty_items"]):
+    if layout == "rows" and (incomplete := census.counters["no_basket_key"] + census.counters["empty_items"]):
         yield f"left out {incomplete:,} row{'s' * (incomplete != 1)} with nothing in --basket-col or --item-col"
-    if timeless := census.notes["no_time"]:
+    if timeless := census.counters["no_time"]:
         yield f"left out {timeless:,} row{'s' * (timeless != 1)} with nothing in --time-col"
     for option, names in (("--from", options.from_), ("--to", options.to)):
-        for name in (name for name in names if not census.notes["kind", name]):
+        for name in (name for name in names if not census.counters["kind", name]):
             yield f"{option} {excerpt(name)} matches no value of --event-col. Check its spelling"
-    if large := census.notes["large_baskets"]:
+    if large := census.counters["large_baskets"]:
         yield f"left out {large:,} basket{'s' * (large != 1)} above --max-basket-size"
     if query.containing is not None:
         for item in query.containing.filter(pc.invert(pc.is_in(query.containing, found.frequent.items))).to_pylist():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freqpairs.io.catalogue import UNKNOWN, Catalogue
+from freqpairs.io.lookups.catalogue import UNKNOWN, Catalogue
 from freqpairs.kernels.encoding import encode_code_pairs
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.frequent import FrequentItems

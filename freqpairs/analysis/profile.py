@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from freqpairs.kernels.jit import Array
-from freqpairs.stages.engine import COUNT_PAIRS, Counted, Engine
+from freqpairs.stages.engine import COUNT_PAIRS, Engine, PairCounts
 from freqpairs.stages.frequent import Threshold
 from freqpairs.stages.items import ItemCounts, Query
 
@@ -38,7 +38,7 @@ class Shape:
     suggested_min_count: int | None
 
 
-def profile_baskets(engine: Engine, floor: Threshold | None) -> tuple[Shape, ItemCounts, Counted]:
+def profile_baskets(engine: Engine, floor: Threshold | None) -> tuple[Shape, ItemCounts, PairCounts]:
     survey = engine.items(Query(floor or Threshold(), most=0, histogram=True))
     baskets = int(survey.frequent.baskets[0])
     lengths, holders = _as_arrays(survey.census.lengths)
@@ -85,7 +85,7 @@ def _floors(ladder: list[Rung], above_all: int, cheap: float) -> list[int]:
     return floors
 
 
-def _with_pairs(engine: Engine, ladder: list[Rung], floors: list[int]) -> tuple[list[Rung], ItemCounts, Counted]:
+def _with_pairs(engine: Engine, ladder: list[Rung], floors: list[int]) -> tuple[list[Rung], ItemCounts, PairCounts]:
     """One count gives the pairs at all higher thresholds. From the third on, each adds only its new items' rows."""
     edges = np.array([rung.min_count for rung in reversed(ladder)])
     totals, counted_from = np.zeros(len(edges), np.int64), np.inf

@@ -5,11 +5,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from freqpairs.analysis.measures import UNSIGNED, Table
 from freqpairs.analysis.partner_rules import PartnerRules, Rulebook
 from freqpairs.backends.base import Shared
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.selection import best_of_runs, contenders
+from freqpairs.measures.contingency import UNSIGNED, Table
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.pairs import Pairs
 

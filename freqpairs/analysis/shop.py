@@ -12,13 +12,13 @@ from freqpairs.analysis.partner_rules import Rulebook
 from freqpairs.arrays import python_values
 from freqpairs.backends.base import Shared
 from freqpairs.errors import excerpt
-from freqpairs.io.baskets import Reading
-from freqpairs.io.catalogue import UNKNOWN, Column, read_catalogue, read_excluded
+from freqpairs.io.baskets import BasketInput
 from freqpairs.io.cleaning import Cleaning
-from freqpairs.io.ids import Ids
+from freqpairs.io.lookups.catalogue import UNKNOWN, CodedColumn, read_catalogue, read_excluded
+from freqpairs.io.lookups.ids import Ids
+from freqpairs.io.run import Run
 from freqpairs.kernels.encoding import encode
-from freqpairs.run import Run
-from freqpairs.stages.rows import Notes, Rows
+from freqpairs.stages.rows import Counters, Rows
 
 NO_LEVEL = "items_without_level"
 # The items without a level travel in the notes, to be counted, but only up to so many.
@@ -26,7 +26,7 @@ MOST_NOTED = 1000
 
 
 class Shop:
-    def __init__(self, run: Run, reading: Reading) -> None:
+    def __init__(self, run: Run, reading: BasketInput) -> None:
         options, share = run.options, run.backend.share
         self._level, self._catalogue, self.rulebook = options.item_level, None, None
         self.details: dict[str, Any] | None = None
@@ -49,21 +49,21 @@ class Shop:
             self._catalogue = catalogue
         self.reading = reading._replace(baskets=reading.baskets._replace(rows=rows))
 
-    def notices(self, items: pa.Array, notes: Notes, *, every_item: bool) -> Iterator[str]:
+    def notices(self, items: pa.Array, counters: Counters, *, every_item: bool) -> Iterator[str]:
         """Say how many items the catalogue lacks, here and in `details`. `items` are the frequent ones, or all."""
-        if self._excludes and not notes["excluded_items"]:
+        if self._excludes and not counters["excluded_items"]:
             yield "no id of --exclude-items is in the input. They must be in its first column, or in --item-col"
         if self._catalogue is None or self.details is None:
             return
         remedy = f"Add them, or check that the ids are in its column {excerpt(self._catalogue.id_column)}"
         if self._level:
-            lacked = sorted(key[1] for key in notes if isinstance(key, tuple) and key[0] == NO_LEVEL)
+            lacked = sorted(key[1] for key in counters if isinstance(key, tuple) and key[0] == NO_LEVEL)
             self.details["lacks"] = min(len(lacked), MOST_NOTED + 1)
             count = f"over {MOST_NOTED:,}" if len(lacked) > MOST_NOTED else f"{len(lacked):,}"
             for first in lacked[:1]:
                 yield (
                     f"the catalogue lacks a {excerpt(self._level)} for {count} of the items, such as {excerpt(first)}, "
-                    f"so they were left out {notes[NO_LEVEL]:,} times. {remedy}"
+                    f"so they were left out {counters[NO_LEVEL]:,} times. {remedy}"
                 )
             return
         items, ids = items.take(encode(items).firsts), self._catalogue.ids
@@ -80,7 +80,7 @@ def _without(excluded: Shared[Ids], rows: Rows) -> Rows:
     return rows.without_items(excluded.value.positions(rows.items) < len(excluded.value), "excluded_items")
 
 
-def _at_level(shared: Shared[tuple[Ids, Column]], rows: Rows) -> Rows:
+def _at_level(shared: Shared[tuple[Ids, CodedColumn]], rows: Rows) -> Rows:
     ids, (level_of, levels) = shared.value
     codes = level_of[ids.positions(rows.items)]
     if (unknown := codes == UNKNOWN).any():
@@ -88,7 +88,7 @@ def _at_level(shared: Shared[tuple[Ids, Column]], rows: Rows) -> Rows:
         occurs = np.zeros(len(codes), bool)
         occurs[rows.codes] = True
         noted = python_values(rows.items.filter(unknown & occurs).sort()[: MOST_NOTED + 1])
-        rows = replace(rows, notes=rows.notes + Notes((NO_LEVEL, str(item)) for item in noted))
+        rows = replace(rows, counters=rows.counters + Counters((NO_LEVEL, str(item)) for item in noted))
         rows, codes = rows.without_items(unknown, NO_LEVEL), codes[~unknown]
     rows = rows.respelled(pa.array(codes))
     return replace(rows, items=levels.take(rows.items))

@@ -14,7 +14,7 @@ from freqpairs.analysis.selection import Selection, list_starts
 from freqpairs.backends.base import Backend, Shared
 from freqpairs.kernels.encoding import positions_in
 from freqpairs.kernels.jit import Array, offsets_of
-from freqpairs.stages.engine import Counted
+from freqpairs.stages.engine import PairCounts
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.pairs import Pairs
 from freqpairs.stages.sorting import order_by
@@ -62,7 +62,7 @@ class _Part(NamedTuple):
 class TrialLists(NamedTuple):
     lists: tuple[Array, Array]  # as `Scorer` takes them
     covered: list[Array]  # for each ranking, the items that are in some list
-    notes: Counter[str]
+    counters: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -75,14 +75,14 @@ class Trial:
     held_out: int
     held_out_rank: Array  # of each of all items, or `held_out`
 
-    def lists(self, backend: Backend, counted: Counted, *, mirrored: bool) -> TrialLists:
+    def lists(self, backend: Backend, counted: PairCounts, *, mirrored: bool) -> TrialLists:
         """Those of the rankings, and then the best-sellers."""
-        notes, ways = Counter[str](), len(self.rankings) + 1
+        counters, ways = Counter[str](), len(self.rankings) + 1
         parts: list[list[_Part]] = [[] for _ in range(ways)]
         has_none = np.tile(self.filling.wanted, (ways, 1))
         ranked = counted.pairs.map(partial(_ranked, backend.share(self), counted.items, mirrored))
-        for batch_notes, by_ranking in ranked.collect():
-            notes += batch_notes
+        for batch_counters, by_ranking in ranked.collect():
+            counters += batch_counters
             for way, (items, found) in enumerate(by_ranking):
                 has_none[way, items] = False
                 parts[way] += found
@@ -96,7 +96,7 @@ class Trial:
             offsets.append(np.bincount(whole.seeds, minlength=self.held_out))
             partners.append(whole.partners[order_by([whole.seeds])])
             covered.append(np.unique(whole.covered))
-        return TrialLists((offsets_of(np.concatenate(offsets)), np.concatenate(partners)), covered, notes)
+        return TrialLists((offsets_of(np.concatenate(offsets)), np.concatenate(partners)), covered, counters)
 
     def parts(self, lists: Iterable[Pairs]) -> Iterator[_Part]:
         for batch in lists:
@@ -111,11 +111,11 @@ def _ranked(
     """For each ranking, the items that have a list, and those lists."""
     trial, rank_of = shared.value, shared.value.filling.rank_of
     contenders = trial.selection.contenders(items.value, batch, mirrored=mirrored)
-    notes, found = batch.notes.copy(), []
+    counters, found = batch.counters.copy(), []
     for ranking in trial.rankings:
         best = replace(trial.selection, rank_by=ranking).best(items.value, contenders)
-        notes["pairs"] += len(best)
+        counters["pairs"] += len(best)
         plain = Pairs(rank_of[best.rows], rank_of[best.partners], best.counts)
         lists = trial.filling.made_up(best) if trial.is_filled else [plain]
         found.append((plain.rows[list_starts(plain)], list(trial.parts(lists))))
-    return notes, found
+    return counters, found

@@ -9,8 +9,8 @@ from itertools import chain
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
 if TYPE_CHECKING:
-    from freqpairs.backends.spark.backend import SparkBackend
-    from freqpairs.io.paths import Path
+    from freqpairs.backends.paths import Path
+    from freqpairs.spark.backend import SparkBackend
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -18,7 +18,7 @@ T_co = TypeVar("T_co", covariant=True)
 log = logging.getLogger("freqpairs")
 
 
-class NeedsSpark(Exception):
+class NeedsCluster(Exception):
     """This process cannot do the run. The message names what it takes, such as "a catalog table"."""
 
 
@@ -121,7 +121,7 @@ class Backend(ABC):
 
     @abstractmethod
     def spark(self, need: str) -> "SparkBackend":
-        """This backend, for what only Spark has. Any other raises `NeedsSpark` with the `need`."""
+        """This backend, for what only Spark has. Any other raises `NeedsCluster` with the `need`."""
 
     @abstractmethod
     def progress(self) -> Progress | None:

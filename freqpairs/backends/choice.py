@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import pyarrow as pa
 
-from freqpairs.backends.base import Backend, NeedsSpark, T
+from freqpairs.backends.base import Backend, NeedsCluster, T
 from freqpairs.backends.local import LocalBackend
 
 log = logging.getLogger("freqpairs")
@@ -16,7 +16,7 @@ log = logging.getLogger("freqpairs")
 def here_or_on_spark(work: Callable[[Backend], T], start_spark: Callable[[], Backend] | None = None) -> T:
     try:
         return work(LocalBackend())
-    except NeedsSpark as needed:
+    except NeedsCluster as needed:
         need = str(needed)
     # Outside the handler, whose traceback would keep all that the first try held.
     _give_back_memory()
@@ -24,7 +24,7 @@ def here_or_on_spark(work: Callable[[Backend], T], start_spark: Callable[[], Bac
 
 
 def on_spark(work: Callable[[Backend], T], need: str, start_spark: Callable[[], Backend] | None = None) -> T:
-    from freqpairs.backends.spark.launch import get_or_start
+    from freqpairs.spark.launch import get_or_start
 
     log.warning("this run needs %s, so it goes to Spark", need)
     return work((start_spark or get_or_start)())

@@ -13,9 +13,9 @@ from itertools import chain
 from typing import Any, Generic, NoReturn
 
 from freqpairs.backends import machine
-from freqpairs.backends.base import Backend, Cluster, Data, NeedsSpark, Progress, Shared, T, U
+from freqpairs.backends.base import Backend, Cluster, Data, NeedsCluster, Progress, Shared, T, U
+from freqpairs.backends.paths import LocalPath
 from freqpairs.errors import excerpt
-from freqpairs.io.paths import LocalPath
 
 WATCH_SECONDS = 0.02
 MORE_MEMORY = "more memory than is free here"
@@ -50,7 +50,7 @@ class LocalBackend(Backend):
         return LocalPath.of(location) or self.spark(f"the filesystem {excerpt(location.partition(':')[0])}")
 
     def spark(self, need: str) -> NoReturn:
-        raise NeedsSpark(need)
+        raise NeedsCluster(need)
 
     def progress(self) -> Progress | None:
         tasks = self._tasks
@@ -65,7 +65,7 @@ class LocalBackend(Backend):
         try:
             yield
         except MemoryError:
-            raise NeedsSpark(MORE_MEMORY) from None
+            raise NeedsCluster(MORE_MEMORY) from None
 
     def run(self, task: Callable[[int], T], numbers: Iterable[int], stopping: threading.Event) -> list[T]:
         """On a failure or an interrupt, set `stopping`, and wait for the other tasks to end at their next value."""

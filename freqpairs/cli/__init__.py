@@ -11,10 +11,10 @@ from typing import NoReturn
 
 from freqpairs.backends.base import Backend
 from freqpairs.backends.process import load_arrow_without_pandas, prepare_process
-from freqpairs.backends.spark import launch
 from freqpairs.cli.arguments import Request, parse_arguments
 from freqpairs.cli.progress import messages
 from freqpairs.errors import FreqpairsError, UsageError
+from freqpairs.spark import launch
 
 INTERRUPTED = 130
 
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None, *, owns_process: bool = False) -> in
     try:
         request = parse_arguments(sys.argv[1:] if argv is None else argv)
         with messages(verbose=request.job.verbose):
-            for note in request.notes:
+            for note in request.notices:
                 logging.getLogger("freqpairs").warning("%s", note)
             _carry_out(request, owns_process)
     except SystemExit as stop:  # argparse has printed the help, or what is wrong

@@ -54,7 +54,7 @@ class Request(NamedTuple):
     options: Options
     write: WriteOptions
     job: JobOptions
-    notes: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
 
 
 _SETS = Options, WriteOptions, JobOptions

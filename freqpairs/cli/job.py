@@ -6,16 +6,16 @@ import os
 from freqpairs.analysis import printing
 from freqpairs.analysis.columns import ResultColumns, sort_keys
 from freqpairs.backends.base import Backend
+from freqpairs.backends.paths import LocalPath
 from freqpairs.cli.arguments import Request
 from freqpairs.cli.progress import progress_bar
 from freqpairs.cli.standard_output import print_text
 from freqpairs.commands import execute
 from freqpairs.errors import UsageError, printable
 from freqpairs.found import Found, table_destination
-from freqpairs.io.paths import LocalPath
+from freqpairs.io.run import Run
 from freqpairs.io.source import Source
 from freqpairs.options.base import COUNTING
-from freqpairs.run import Run
 
 log = logging.getLogger("freqpairs")
 

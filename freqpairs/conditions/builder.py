@@ -10,8 +10,8 @@ import pyarrow as pa
 from freqpairs.conditions.arrays import Kernel
 from freqpairs.conditions.casts import cast_kernel
 from freqpairs.conditions.numbers import only_finite
-from freqpairs.conditions.steps import Call, Constant, Rows, Step
-from freqpairs.conditions.tree import NeedsSpark
+from freqpairs.conditions.steps import Batch, Call, Constant, Step
+from freqpairs.conditions.tree import UnsupportedSql
 from freqpairs.conditions.types import DATE, INT, NULL, STRING, TIMES, common_type, sql_name
 from freqpairs.errors import UsageError
 
@@ -31,7 +31,7 @@ class Builder:
             return step
         is_written_time = kind in TIMES and step.type == STRING
         if is_written_time and isinstance(step, Constant) and _RELATIVE_TIME.match(step.value.as_py() or ""):
-            raise NeedsSpark("a time such as 'today'")
+            raise UnsupportedSql("a time such as 'today'")
         if pa.types.is_floating(step.type) and pa.types.is_decimal(kind):  # NaN and infinity are no fault here.
             step = self.call(step.type, only_finite, step)
         kernel = cast_kernel(step.type, kind)
@@ -59,7 +59,7 @@ def folded(step: Step) -> Step:
     """Work a step out now if it needs no row. A fault waits for a row that reaches it."""
     if step.args and all(isinstance(arg, Constant) for arg in step.args):
         with suppress(UsageError):
-            return Constant(step.type, (), step.evaluate(Rows({}, 1))[0])
+            return Constant(step.type, (), step.evaluate(Batch({}, 1))[0])
     return step
 
 

@@ -14,7 +14,7 @@ from freqpairs.conditions.arrays import Kernel, each_distinct, only_where
 from freqpairs.conditions.numbers import fit, rounded, to_integer
 from freqpairs.conditions.texts import CONTROLS
 from freqpairs.conditions.times import change_type
-from freqpairs.conditions.tree import NeedsSpark
+from freqpairs.conditions.tree import UnsupportedSql
 from freqpairs.conditions.types import (
     BINARY,
     BOOLEAN,
@@ -59,7 +59,7 @@ def cast_kernel(source: pa.DataType, target: pa.DataType) -> Kernel:
     is_flag = BOOLEAN in (source, target) and (is_integer or pa.types.is_integer(source))
     if prints_alike or is_flag or (source, target) == (STRING, BINARY):
         return partial(pc.cast, target_type=target)
-    raise NeedsSpark(f"a cast from {sql_name(source)} to {sql_name(target)}")
+    raise UnsupportedSql(f"a cast from {sql_name(source)} to {sql_name(target)}")
 
 
 def _nulls(values: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -13,8 +13,8 @@ from freqpairs.conditions.arrays import Kernel, decoded
 from freqpairs.conditions.builder import Builder, Unsupported, folded
 from freqpairs.conditions.functions import FUNCTIONS
 from freqpairs.conditions.operators import OPERATORS
-from freqpairs.conditions.steps import Call, Column, Constant, Conversion, OnDistinct, Step
-from freqpairs.conditions.tree import NeedsSpark, Node, without_between
+from freqpairs.conditions.steps import Call, ColumnReference, Constant, Conversion, OnDistinct, Step
+from freqpairs.conditions.tree import Node, UnsupportedSql, without_between
 from freqpairs.conditions.types import DATE, INSTANT, NULL, STRING, TIMES, as_spark_reads, sql_name, type_named
 
 _BUILDERS = OPERATORS | FUNCTIONS
@@ -28,7 +28,7 @@ class Compiler(Builder):
         self._done: dict[Node, Step] = {}
 
     def compile(self, node: Node) -> Step:
-        """Raises NeedsSpark for anything that Arrow would not evaluate exactly as Spark does."""
+        """Raises UnsupportedSql for anything that Arrow would not evaluate exactly as Spark does."""
         if node not in self._done:
             self._done[node] = self._compile(node)
         return self._done[node]
@@ -41,26 +41,26 @@ class Compiler(Builder):
         if len(node.args) == 1 and type_named(node.op):  # such as date(day)
             return self._cast(replace(node, value=node.op))
         if node.op not in _BUILDERS:
-            raise NeedsSpark(node.value if isinstance(node.value, str) else f"the function {node.op}")
+            raise UnsupportedSql(node.value if isinstance(node.value, str) else f"the function {node.op}")
         args = [self.compile(arg) for arg in node.args]
         try:
             _check_count(node.op, len(args))
             return _BUILDERS[node.op](self, node.op, *args)
         except Unsupported:
             types = " and ".join(dict.fromkeys(sql_name(arg.type) for arg in args))
-            raise NeedsSpark(f"this use of {node.op} on {types or 'nothing'}") from None
+            raise UnsupportedSql(f"this use of {node.op} on {types or 'nothing'}") from None
 
     def _column(self, node: Node) -> Step:
         root, *path = node.value
         field = self._fields[root.lower()]
-        step: Step = Column(as_spark_reads(field.type), (), field.name)
+        step: Step = ColumnReference(as_spark_reads(field.type), (), field.name)
         if root.lower() in self.untyped and self._clean:
             step = Call(STRING, (step,), self._clean)
         for name in path:
             fields = list(step.type) if pa.types.is_struct(step.type) else []
             matches = [index for index, each in enumerate(fields) if each.name.lower() == name.lower()]
             if len(matches) != 1:
-                raise NeedsSpark(f"the field {node.form}")
+                raise UnsupportedSql(f"the field {node.form}")
             kind = as_spark_reads(fields[matches[0]].type)
             step = Call(kind, (step,), partial(_struct_field, index=matches[0], kind=kind))
         return step
@@ -70,7 +70,7 @@ class Compiler(Builder):
 
     def _cast(self, node: Node) -> Step:
         if (kind := type_named(node.value)) is None:
-            raise NeedsSpark(f"a cast to {node.value}")
+            raise UnsupportedSql(f"a cast to {node.value}")
         step = self.cast(self.compile(node.args[0]), kind, trying=node.op == "try_cast")
         return replace(step, is_literal=False) if isinstance(step, Constant) else step
 
@@ -83,11 +83,11 @@ class Compiler(Builder):
 
     def _raise_error(self, node: Node) -> Step:
         if len(node.args) != 1 or (message := self.compile(node.args[0])).type != STRING:
-            raise NeedsSpark("this use of raise_error")
+            raise UnsupportedSql("this use of raise_error")
         return Call(NULL, (message,), texts.raise_error)
 
     def _duration(self, node: Node) -> Step:
-        raise NeedsSpark("this use of an interval")
+        raise UnsupportedSql("this use of an interval")
 
     def _shift(self, node: Node) -> Step:
         time, span = node.args[::-1] if node.op == "+" and node.args[0].op == "(duration)" else node.args

@@ -9,7 +9,7 @@ from freqpairs.conditions.filter import Filter
 from freqpairs.conditions.parsing import parse
 from freqpairs.conditions.pruning import Range
 from freqpairs.conditions.text_rules import with_conversions
-from freqpairs.conditions.tree import NeedsSpark, Node
+from freqpairs.conditions.tree import Node, UnsupportedSql
 from freqpairs.conditions.types import BOOLEAN, NULL, sql_name
 from freqpairs.errors import UsageError, excerpt, printable, redact
 
@@ -57,7 +57,7 @@ class Condition:
         sql = self.text if tree is self._tree else tree.sql
         try:
             step = compiler.compile(tree)
-        except NeedsSpark as reason:
+        except UnsupportedSql as reason:
             return Filter(sql, None, "a subquery" if self.has_subquery else printable(str(reason)))
         if step.type not in (BOOLEAN, NULL):
             raise self._refusal(f"it gives a value of type {sql_name(step.type)}, not true or false")

@@ -10,7 +10,7 @@ import pyarrow as pa
 from freqpairs.arrays import plain_column
 from freqpairs.conditions.arrays import as_flags
 from freqpairs.conditions.pruning import Range, range_test
-from freqpairs.conditions.steps import Call, Logic, OnDistinct, Rows, Step
+from freqpairs.conditions.steps import Batch, Call, Logic, OnDistinct, Step
 from freqpairs.conditions.types import STRING
 
 
@@ -27,7 +27,7 @@ class Filter:
         if not table.num_rows:
             return np.zeros(0, np.bool_)
         columns = {name: _in_one_piece(table.column(name)) for name in self._step.names}
-        return as_flags(self._step.evaluate(Rows(columns, table.num_rows)))
+        return as_flags(self._step.evaluate(Batch(columns, table.num_rows)))
 
     def may_hold(self, ranges: Mapping[str, Range]) -> bool:
         """False only if no row with values in these ranges can meet the condition."""

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from freqpairs.conditions import numbers, times
 from freqpairs.conditions.builder import Builder, Unsupported, folded, setting
-from freqpairs.conditions.steps import COMPARISONS, Call, Case, Coalesce, Comparison, Constant, Logic, Rows, Step
+from freqpairs.conditions.steps import COMPARISONS, Batch, Call, Case, Coalesce, Comparison, Constant, Logic, Step
 from freqpairs.conditions.types import (
     BOOLEAN,
     DATE,
@@ -58,7 +58,7 @@ def _in(build: Builder, op: str, value: Step, *members: Step) -> Step:
     for source, scalars in by_type.items():  # A long list is cast in one call.
         listed = Call(source, (), partial(pa.array, scalars, source))
         try:
-            parts.append(build.cast(listed, kind).evaluate(Rows({}, len(scalars))))
+            parts.append(build.cast(listed, kind).evaluate(Batch({}, len(scalars))))
         except UsageError:
             raise Unsupported from None
     values = pa.concat_arrays(parts)

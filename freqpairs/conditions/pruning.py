@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from freqpairs.conditions.steps import Call, Column, Comparison, Constant, Logic, Step
+from freqpairs.conditions.steps import Call, ColumnReference, Comparison, Constant, Logic, Step
 from freqpairs.conditions.times import DAY
 from freqpairs.conditions.types import BINARY, DATE, DOUBLE, FLOAT, STRING, TIMES, digits_for, is_exact, is_number
 
@@ -50,7 +50,7 @@ def range_test(step: Step, wanted: bool = True) -> RangeTest | None:
         if step.is_and == wanted:
             return partial(_joined, all, [test for test in tests if test])
         return None if None in tests else partial(_joined, any, [test for test in tests if test])
-    if isinstance(step, Column):
+    if isinstance(step, ColumnReference):
         return _value_test(step, "=", [pa.scalar(wanted)])
     if not isinstance(step, Call | Comparison):
         return None
@@ -58,7 +58,11 @@ def range_test(step: Step, wanted: bool = True) -> RangeTest | None:
     if op == "not":
         return range_test(subject, not wanted)
     if op == "isnull":
-        return partial(_has_nulls if wanted else _has_values, subject.name) if isinstance(subject, Column) else None
+        return (
+            partial(_has_nulls if wanted else _has_values, subject.name)
+            if isinstance(subject, ColumnReference)
+            else None
+        )
     if isinstance(step, Call):
         constants = step.detail
     else:
@@ -79,7 +83,7 @@ def _value_test(subject: Step, op: str, constants: Sequence[pa.Scalar]) -> Range
         elif not _keeps_value(source.type, subject.type):
             return None
         subject = source
-    if not isinstance(subject, Column):
+    if not isinstance(subject, ColumnReference):
         return None
     values = [_key(constant, kind) for constant in constants]
     if kind in (FLOAT, DOUBLE) and any(value != value for value in values):

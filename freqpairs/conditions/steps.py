@@ -17,12 +17,12 @@ from freqpairs.lazy import cached_property
 _SAMPLE = 2048  # rows
 
 
-class Rows(NamedTuple):
+class Batch(NamedTuple):
     columns: dict[str, pa.Array]
     size: int
 
-    def take(self, positions: npt.NDArray[Any], names: Collection[str]) -> "Rows":
-        return Rows({name: self.columns[name].take(positions) for name in names}, len(positions))
+    def take(self, positions: npt.NDArray[Any], names: Collection[str]) -> "Batch":
+        return Batch({name: self.columns[name].take(positions) for name in names}, len(positions))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +31,17 @@ class Step:
     args: tuple["Step", ...]
 
     @cached_property
-    def columns(self) -> frozenset["Column"]:
+    def columns(self) -> frozenset["ColumnReference"]:
         return frozenset().union(*(arg.columns for arg in self.args))
 
     @property
     def names(self) -> set[str]:
         return {column.name for column in self.columns}
 
-    def evaluate(self, rows: Rows) -> pa.Array:
+    def evaluate(self, rows: Batch) -> pa.Array:
         raise NotImplementedError
 
-    def operands(self, rows: Rows) -> list[pa.Array]:
+    def operands(self, rows: Batch) -> list[pa.Array]:
         """As in Spark, an operand raises no error for a row in which an earlier one is null."""
         values: list[pa.Array] = []
         for arg in self.args:
@@ -53,7 +53,7 @@ class Step:
                 values.append(arg.evaluate_where(rows, all_valid(values)))
         return values
 
-    def evaluate_where(self, rows: Rows, wanted: pa.Array) -> pa.Array:
+    def evaluate_where(self, rows: Batch, wanted: pa.Array) -> pa.Array:
         """Rows that are not wanted get any value, and raise no error."""
         count = wanted.true_count
         if not count:
@@ -70,14 +70,14 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Column(Step):
+class ColumnReference(Step):
     name: str
 
     @property
-    def columns(self) -> frozenset["Column"]:
+    def columns(self) -> frozenset["ColumnReference"]:
         return frozenset([self])
 
-    def evaluate(self, rows: Rows) -> pa.Array:
+    def evaluate(self, rows: Batch) -> pa.Array:
         return decoded(rows.columns[self.name], self.type)
 
 
@@ -86,7 +86,7 @@ class Constant(Step):
     value: pa.Scalar
     is_literal: bool = False  # Next to a decimal, a literal integer has only the digits that it is written with.
 
-    def evaluate(self, rows: Rows) -> pa.Array:
+    def evaluate(self, rows: Batch) -> pa.Array:
         return pa.repeat(self.value, rows.size)
 
 
@@ -97,7 +97,7 @@ class Call(Step):
     op: str = ""  # This is set for the calls that statistics can answer.
     detail: Any = None
 
-    def evaluate(self, rows: Rows) -> pa.Array:
+    def evaluate(self, rows: Batch) -> pa.Array:
         args = self.operands(rows)
         result = self.kernel(*args)
         if self.fault and result.null_count:
@@ -111,7 +111,7 @@ class Call(Step):
 class Comparison(Step):
     op: str
 
-    def evaluate(self, rows: Rows) -> pa.Array:
+    def evaluate(self, rows: Batch) -> pa.Array:
         if isinstance(constant := self.args[1], Constant):
             left, right = self.args[0].evaluate(rows), constant.value
         else:
@@ -140,7 +140,7 @@ COMPARISONS = {
 class Logic(Step):
     is_and: bool
 
-    def evaluate(self, rows: Rows) -> pa.Array:
+    def evaluate(self, rows: Batch) -> pa.Array:
         result = self.args[0].evaluate(rows)
         for arg in self.args[1:]:
             undecided = (result if self.is_and else pc.invert(result)).fill_null(True)
@@ -151,7 +151,7 @@ class Logic(Step):
 class Case(Step):
     """The operands are a test, its value, the next test and so on, and last the value for all other rows."""
 
-    def evaluate(self, rows: Rows) -> pa.Array:
+    def evaluate(self, rows: Batch) -> pa.Array:
         result, left = pa.nulls(rows.size, self.type), pa.repeat(True, rows.size)
         for test, value in zip(self.args[:-1:2], self.args[1::2], strict=True):
             chosen = pc.and_(left, test.evaluate_where(rows, left).fill_null(False))
@@ -160,7 +160,7 @@ class Case(Step):
 
 
 class Coalesce(Step):
-    def evaluate(self, rows: Rows) -> pa.Array:
+    def evaluate(self, rows: Batch) -> pa.Array:
         result = self.args[0].evaluate(rows)
         for arg in self.args[1:]:
             if result.null_count:
@@ -171,7 +171,7 @@ class Coalesce(Step):
 class OnDistinct(Step):
     """Evaluates its operand, whose columns are all text, once for each distinct row."""
 
-    def evaluate(self, rows: Rows) -> pa.Array:
+    def evaluate(self, rows: Batch) -> pa.Array:
         columns = [rows.columns[name] for name in self.names]
         keys = [each.indices if pa.types.is_dictionary(each.type) else decoded(each, pa.string()) for each in columns]
         if rows.size > 8 * _SAMPLE:
@@ -189,5 +189,5 @@ class OnDistinct(Step):
 class Conversion(Step):
     body: Step  # It sees the operand as its only column, `v`.
 
-    def evaluate(self, rows: Rows) -> pa.Array:
-        return self.body.evaluate(Rows({"v": self.args[0].evaluate(rows)}, rows.size))
+    def evaluate(self, rows: Batch) -> pa.Array:
+        return self.body.evaluate(Batch({"v": self.args[0].evaluate(rows)}, rows.size))

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from freqpairs.conditions.compiler import Compiler
 from freqpairs.conditions.parsing import parse
-from freqpairs.conditions.tree import NeedsSpark, Node, infix, without_between
+from freqpairs.conditions.tree import Node, UnsupportedSql, infix, without_between
 from freqpairs.conditions.types import DOUBLE, MOST_DIGITS, STRING, digits_for, is_exact, is_number, type_named
 from freqpairs.errors import UsageError, excerpt
 
@@ -163,7 +163,7 @@ def _type(node: Node, compiler: Compiler) -> pa.DataType | None:
     """Where Spark is needed, any number counts as a double, and None stands for all that is not known."""
     try:
         return compiler.compile(node).type
-    except NeedsSpark:
+    except UnsupportedSql:
         pass
     if node.op in _CHOICES | {"if", "case"}:
         values = (*node.args[1::2], node.args[-1]) if node.op in ("if", "case") else node.args

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.conditions.arrays import Kernel, each_distinct, only_where
-from freqpairs.conditions.tree import NeedsSpark
+from freqpairs.conditions.tree import UnsupportedSql
 from freqpairs.conditions.types import STRING
 from freqpairs.errors import UsageError, printable
 
@@ -67,7 +67,7 @@ def like(pattern: str, escape: str) -> tuple[Kernel, str]:
     """Returns the test, and the text with which every match starts."""
     pieces = re.findall(f"{re.escape(escape)}.?|.", pattern, re.S)
     if len(escape) != 1 or escape in "%_" or any(p[0] == escape and p[1:] not in ("%", "_", escape) for p in pieces):
-        raise NeedsSpark("this escape in LIKE")
+        raise UnsupportedSql("this escape in LIKE")
     wildcards = {"%": ".*", "_": "."}
     first = next((index for index, piece in enumerate(pieces) if piece in wildcards), len(pieces))
     start = "".join(piece[-1] for piece in pieces[:first])
@@ -81,12 +81,12 @@ def rlike(pattern: str) -> Kernel:
     pieces = _SHARED_PIECE.findall(pattern)
     # RE2's $ has to consume the line end, so nothing may follow it.
     if "".join(pieces) != pattern or ("$" in pieces[:-2] and "(" in pattern):
-        raise NeedsSpark("this regular expression")
+        raise UnsupportedSql("this regular expression")
     regex = "".join(_IN_RE2.get(piece, piece) for piece in pieces)
     try:
         pc.match_substring_regex(pa.array([""]), regex)
     except pa.ArrowInvalid:
-        raise NeedsSpark("this regular expression") from None
+        raise UnsupportedSql("this regular expression") from None
     return partial(pc.match_substring_regex, pattern=regex)
 
 

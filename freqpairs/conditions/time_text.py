@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from freqpairs.conditions.arrays import as_flags
 from freqpairs.conditions.texts import CONTROLS
 from freqpairs.conditions.times import DAY, SECOND, Integers, Zone, as_times, change_type
-from freqpairs.conditions.tree import NeedsSpark
+from freqpairs.conditions.tree import UnsupportedSql
 from freqpairs.conditions.types import DATE, INSTANT, LOCAL_TIME, LONG
 from freqpairs.errors import excerpt
 
@@ -52,7 +52,7 @@ def pattern_regex(pattern: str) -> str:
     # Java has its own way to share digits between two fields that touch, unless both have a fixed width.
     touch = any("," in _FIELDS[a] + _FIELDS[b] for a, b in pairwise(pieces) if a in _FIELDS and b in _FIELDS)
     if not is_known or touch or len(set(letters)) < len(letters) or set(letters) not in _COMPLETE:
-        raise NeedsSpark(f"the date pattern {excerpt(pattern)}")
+        raise UnsupportedSql(f"the date pattern {excerpt(pattern)}")
     return "(?i)^" + "".join(_FIELDS.get(piece) or re.escape(piece.strip("'")) for piece in pieces) + "$"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 UNPARSED = "this form of condition"
 
 
-class NeedsSpark(Exception):
+class UnsupportedSql(Exception):
     """Only Spark can give this its exact meaning. The message is a short phrase, such as "a subquery"."""
 
 

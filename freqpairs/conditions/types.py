@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from freqpairs.conditions.tree import NeedsSpark
+from freqpairs.conditions.tree import UnsupportedSql
 
 NULL, BOOLEAN, STRING, BINARY = pa.null(), pa.bool_(), pa.string(), pa.binary()
 INT, LONG, FLOAT, DOUBLE = pa.int32(), pa.int64(), pa.float32(), pa.float64()
@@ -102,4 +102,4 @@ def common_type(types: Sequence[pa.DataType]) -> pa.DataType:
             return pa.decimal128(whole + scale, scale)
     elif all(map(is_number, kinds)):
         return DOUBLE
-    raise NeedsSpark(f"values of type {' and '.join(sorted(map(sql_name, kinds)))}")
+    raise UnsupportedSql(f"values of type {' and '.join(sorted(map(sql_name, kinds)))}")

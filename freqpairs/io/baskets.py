@@ -10,9 +10,9 @@ from freqpairs.backends.base import Backend
 from freqpairs.errors import UsageError
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.columns import listed
-from freqpairs.io.events import timing_of
 from freqpairs.io.file_input import FileInput
-from freqpairs.io.layouts import Layout
+from freqpairs.io.layouts.events import timing_of
+from freqpairs.io.layouts.layout import Layout
 from freqpairs.io.source import Source
 from freqpairs.io.tables import Input
 from freqpairs.options import Options
@@ -25,7 +25,7 @@ HOUR = 3600 * 10**9
 EVENT_SIZE = 6
 
 
-class Reading(NamedTuple):
+class BasketInput(NamedTuple):
     baskets: Baskets
     item_type: pa.DataType
     cleaning: Cleaning
@@ -33,10 +33,10 @@ class Reading(NamedTuple):
     period: Period = Period()
 
 
-def open_baskets(source: Source, options: Options, tuning: Tuning, backend: Backend) -> Reading:
+def open_baskets(source: Source, options: Options, tuning: Tuning, backend: Backend) -> BasketInput:
     """With --last but no --until, the period ends with the newest event, so that is looked for first."""
 
-    def read(options: Options) -> Reading:
+    def read(options: Options) -> BasketInput:
         return read_baskets(source.open(options, tuning, backend), options)
 
     def since(instant: int, options: Options) -> Options:
@@ -59,11 +59,11 @@ def _newest(rows: Rows) -> list[int]:
     return [int(rows.times.max())] if rows.times is not None and len(rows.times) else []
 
 
-def read_baskets(data: Input, options: Options) -> Reading:
+def read_baskets(data: Input, options: Options) -> BasketInput:
     cleaning = Cleaning(data.is_text or bool(options.item_separator), options.ignore_case, options.exclude_item)
     if not (options.item_col or options.one_hot):
         if isinstance(data, FileInput) and data.is_text:
-            return Reading(data.lines(cleaning), pa.string(), cleaning, _details(data, "lines"))
+            return BasketInput(data.lines(cleaning), pa.string(), cleaning, _details(data, "lines"))
         options = replace(options, item_col=_only_array_column(data))
 
     layout = Layout.of(options, data.name, is_text=data.is_text)
@@ -74,7 +74,7 @@ def read_baskets(data: Input, options: Options) -> Reading:
     name = "one-hot" if options.one_hot else "rows" if options.basket_col else "lists"
     nbytes = tables.nbytes * (EVENT_SIZE if options.time_col else 1)
     baskets = Baskets(rows, bool(options.basket_col), nbytes, timing_of(options))
-    return Reading(baskets, item_type, cleaning, _details(data, name), options.period)
+    return BasketInput(baskets, item_type, cleaning, _details(data, name), options.period)
 
 
 def _only_array_column(data: Input) -> str:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.kernels.encoding import spans_of
 from freqpairs.kernels.jit import Array
-from freqpairs.stages.rows import Notes, Rows
+from freqpairs.stages.rows import Counters, Rows
 
 UNICODE_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 # White space, byte-order marks (from files that were joined), zero-width spaces and DOS's end-of-file mark.
@@ -51,7 +51,9 @@ class Cleaning:
             named = self.named(self.excluded, rows.items.type)
             excluded = as_mask(pc.is_in(rows.items, named))
             matched = np.flatnonzero(as_mask(pc.is_in(named, rows.items.filter(excluded))))
-            rows = replace(rows, notes=rows.notes + Notes(("excluded", self.excluded[index]) for index in matched))
+            rows = replace(
+                rows, counters=rows.counters + Counters(("excluded", self.excluded[index]) for index in matched)
+            )
             rows = rows.without_items(excluded, "excluded_items")
         return rows
 

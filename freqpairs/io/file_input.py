@@ -9,19 +9,19 @@ import pyarrow as pa
 
 from freqpairs.backends.base import Backend
 from freqpairs.errors import UsageError, excerpt
-from freqpairs.io import sieve
+from freqpairs.io import row_filters
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.columns import Wanted, partition_of
-from freqpairs.io.events import FILE_COLUMN
-from freqpairs.io.files import TEXT_FORMATS, InputFile, Piece, format_of
-from freqpairs.io.listing import list_files
+from freqpairs.io.files.input_files import TEXT_FORMATS, InputFile, Piece, format_of
+from freqpairs.io.files.listing import list_files
+from freqpairs.io.files.unpacking import look_into, with_member
+from freqpairs.io.layouts.events import FILE_COLUMN
+from freqpairs.io.layouts.times import BAD, Clock, is_typed
 from freqpairs.io.tables import Input, Part, Tables, constant
 from freqpairs.io.text.files import TextFiles, needs_columns
-from freqpairs.io.times import BAD, Clock, is_typed
-from freqpairs.io.unpacking import look_into, with_member
 from freqpairs.lazy import cached_property
 from freqpairs.options import Options
-from freqpairs.stages.rows import Baskets, Notes
+from freqpairs.stages.rows import Baskets, Counters
 from freqpairs.stages.tuning import Tuning
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class FileInput(Input):
     def __init__(self, locations: Sequence[str], name: str, options: Options, tuning: Tuning, backend: Backend) -> None:
         self.name, self._options, self._tuning, self._backend = name, options, tuning, backend
         listed = list_files(backend, locations, format=options.format)
-        files, self._condition = self._pruned(listed, sieve.condition_of(options))
+        files, self._condition = self._pruned(listed, row_filters.condition_of(options))
         if clock := Clock.of(options):
             files = self._in_period(files, clock)
         zips = look_into([file for file in files if file.compression == "zip"], with_member, backend)
@@ -62,13 +62,13 @@ class FileInput(Input):
 
     def tables(self, wanted: Wanted) -> Tables:
         options, condition, reader, backend = self._options, self._condition, self._reader, self._backend
-        wanted = sieve.needed(wanted, condition, options)
+        wanted = row_filters.needed(wanted, condition, options)
         layouts = {tuple(file.partitions) for file in self._files}
         in_folders = {name for name in wanted.names for layout in layouts if partition_of(name, layout)}
         schema = reader.columns(wanted, as_text=in_folders)
         untyped = wanted.names if self.is_text else in_folders
-        where = sieve.Where.of(condition, schema, untyped, options, backend) if condition else None
-        rows = sieve.Sieve.of(wanted, schema, where, options, is_text=self.is_text)
+        where = row_filters.Where.of(condition, schema, untyped, options, backend) if condition else None
+        rows = row_filters.RowFilters.of(wanted, schema, where, options, is_text=self.is_text)
         # A pruned group of rows may hold what those below it are filled with.
         scan = reader.scan(wanted, schema, where.filter if where and not options.fill_down else None)
         read_own, block_bytes = scan.read, self._tuning.table_bytes
@@ -80,10 +80,10 @@ class FileInput(Input):
             for piece in pieces:
                 own = read_own(iter([piece]))
                 whole = (part._replace(table=_with_partitions(part.table, piece.file, wanted)) for part in own)
-                for table, notes in rows.filled(whole, block_bytes):
+                for table, counters in rows.filled(whole, block_bytes):
                     if names_files:
                         table = table.append_column(FILE_COLUMN, constant(piece.file.shown, len(table)))
-                    yield Part(table, notes)
+                    yield Part(table, counters)
 
         self.details |= reader.details
         parts = replace(scan, read=read).run(backend, self._tuning)
@@ -95,7 +95,7 @@ class FileInput(Input):
         options = replace(self._options, where=self._condition.text if self._condition else None)
         files, backend = self._files, self._backend
         if self._format == "xlsx":
-            from freqpairs.io.workbooks import as_csv
+            from freqpairs.io.text.workbooks import as_csv
 
             files = [as_csv(file, options.sheet, backend) for file in files]
             options = replace(options, format="csv", separator=",", encoding="utf-8", quoting="doubled")
@@ -141,10 +141,10 @@ class FileInput(Input):
         folders = {name: partition_of(name, files[0].partitions) or "" for name in condition.columns}
         values = [pa.array([file.partitions[folder] for file in files], pa.string()) for folder in folders.values()]
         table = pa.table([*values, np.arange(len(files))], [*folders, "freqpairs_file"])
-        where = sieve.Where.of(condition, table.schema, folders, self._options, self._backend)
+        where = row_filters.Where.of(condition, table.schema, folders, self._options, self._backend)
         if not where.filter.needs_spark:  # spares Spark a job
             return {files[index].uri for index in np.flatnonzero(where.filter.mask(table))}
-        parts = self._backend.parallelize([[Part(table, Notes())]])
+        parts = self._backend.parallelize([[Part(table, Counters())]])
         kept = where.apply(parts, Wanted(tuple(folders)), self._backend, self._tuning.table_bytes).collect()
         return {files[index].uri for part in kept for index in part.table.column(len(folders)).to_pylist()}
 

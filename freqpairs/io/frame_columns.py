@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from freqpairs.io.typed.types import is_list
+from freqpairs.arrays.types import is_list
 from freqpairs.kernels.jit import offsets_of
 
 _LISTS = list, tuple, set, frozenset, np.ndarray

@@ -8,14 +8,14 @@ import pyarrow.compute as pc
 
 from freqpairs.backends.base import Backend
 from freqpairs.errors import UsageError, excerpt, printable
-from freqpairs.io import sieve
+from freqpairs.io import row_filters
 from freqpairs.io.columns import Wanted
+from freqpairs.io.files.scan import reading_tasks
 from freqpairs.io.frame_columns import from_pandas, from_polars
-from freqpairs.io.scan import reading_tasks
 from freqpairs.io.tables import Input, Part, Tables, decoded_bytes, in_blocks
-from freqpairs.io.typed.selection import Selection, common_schema, packed_bytes
+from freqpairs.io.typed.projection import Projection, common_schema, packed_bytes
 from freqpairs.options import Options
-from freqpairs.stages.rows import Notes
+from freqpairs.stages.rows import Counters
 from freqpairs.stages.tuning import Tuning
 
 
@@ -77,18 +77,18 @@ class MemoryInput(Input):
 
     def tables(self, wanted: Wanted) -> Tables:
         options, backend, block_bytes = self._options, self._backend, self._tuning.table_bytes
-        condition = sieve.condition_of(options)
-        wanted = sieve.needed(wanted, condition, options)
-        places = Selection.places(wanted, self._names, self.name)
-        named = Selection.places(wanted._replace(others=False), self._names, self.name)
+        condition = row_filters.condition_of(options)
+        wanted = row_filters.needed(wanted, condition, options)
+        places = Projection.places(wanted, self._names, self.name)
+        named = Projection.places(wanted._replace(others=False), self._names, self.name)
         columns = [self._converted(index) if index in named else _as_bits(self._converted(index)) for index in places]
         table = pa.table(columns, [self._names[index] for index in places])
         if not len(table) and places:  # its columns may have no types
             raise UsageError(f"the input has no baskets: {self.name} has no rows")
-        selection = Selection.of(wanted, table.schema, self.name, columns=self._names)
+        selection = Projection.of(wanted, table.schema, self.name, columns=self._names)
         schema = common_schema(wanted, {self.name: selection})
-        where = sieve.Where.of(condition, schema, (), options, backend) if condition else None
-        rows = sieve.Sieve.of(wanted, schema, where, options, is_text=False)
+        where = row_filters.Where.of(condition, schema, (), options, backend) if condition else None
+        rows = row_filters.RowFilters.of(wanted, schema, where, options, is_text=False)
 
         name, nbytes = self.name, decoded_bytes(table)
         tasks = 1 if options.fill_down else reading_tasks(nbytes, backend, self._tuning)
@@ -98,8 +98,8 @@ class MemoryInput(Input):
         shares = [[table.slice(number * size, size)] for number in range(tasks)]
 
         def read(share: Iterator[pa.Table]) -> Iterator[Part]:
-            blocks = in_blocks((Part(each, Notes()) for each in share), block_bytes, coded)
-            taken = (Part(selection.take(block, schema, name), notes) for block, notes in blocks)
+            blocks = in_blocks((Part(each, Counters()) for each in share), block_bytes, coded)
+            taken = (Part(selection.take(block, schema, name), counters) for block, counters in blocks)
             yield from rows.filled(taken, block_bytes)
 
         sizes = [decoded_bytes(table.select([path[0]])) if path else 0 for path in selection.paths]

@@ -7,7 +7,7 @@ from typing import Any
 from freqpairs.backends.base import Backend
 from freqpairs.errors import UsageError, printable, redact
 from freqpairs.io.file_input import FileInput
-from freqpairs.io.files import FILE_FORMATS
+from freqpairs.io.files.input_files import FILE_FORMATS
 from freqpairs.io.tables import Input
 from freqpairs.options import Options
 from freqpairs.options.base import spelled
@@ -39,7 +39,7 @@ class Source:
             found = FileInput(self.locations, name, options, tuning, backend)
         else:
             spark = backend.spark(self._need(options))
-            from freqpairs.backends.spark.frame_input import FrameInput
+            from freqpairs.spark.frame_input import FrameInput
 
             found = FrameInput(self, name or "the DataFrame", options, tuning, spark)
         for option in () if found.is_text else _TEXT_ONLY:
@@ -52,7 +52,7 @@ class Source:
         if self.locations or not (self.frame is None or is_spark_frame(self.frame)):
             return list(self.locations)
         spark = backend.spark(self._need(options))
-        from freqpairs.backends.spark.frame_input import stored_at
+        from freqpairs.spark.frame_input import stored_at
 
         return stored_at(self, options, spark)
 

@@ -13,7 +13,7 @@ from freqpairs.backends.base import Data
 from freqpairs.io.columns import Wanted
 from freqpairs.kernels.encoding import encode
 from freqpairs.kernels.jit import Array
-from freqpairs.stages.rows import Notes
+from freqpairs.stages.rows import Counters
 
 # With no longer text in a dictionary, its mean is near enough to that of the rows.
 SHORT_TEXT = 128
@@ -22,7 +22,7 @@ _TEXTS = pa.string(), pa.large_string(), pa.binary(), pa.large_binary()
 
 class Part(NamedTuple):
     table: pa.Table
-    notes: Notes
+    counters: Counters
 
 
 class Tables(NamedTuple):
@@ -84,22 +84,22 @@ def constant(value: str | None, rows: int) -> pa.Array:
 def in_blocks(parts: Iterable[Part], block_bytes: int, coded: str | None = None) -> Iterator[Part]:
     """Join small tables and cut large ones. Each costs the stages some time, and must fit a task's memory."""
     held: list[pa.Table] = []
-    size, notes = 0, Notes()
-    for table, own_notes in parts:
+    size, counters = 0, Counters()
+    for table, own_counters in parts:
         nbytes = decoded_bytes(table, coded)
         if held and (size + nbytes > block_bytes or table.schema != held[0].schema):
-            yield Part(pa.concat_tables(held), notes)
-            held, size, notes = [], 0, Notes()
-        notes.update(own_notes)
+            yield Part(pa.concat_tables(held), counters)
+            held, size, counters = [], 0, Counters()
+        counters.update(own_counters)
         if nbytes <= block_bytes:
             held.append(table)
             size += nbytes
             continue
         for piece in _cut(table, nbytes, block_bytes, coded):
-            yield Part(piece, notes)
-            notes = Notes()
+            yield Part(piece, counters)
+            counters = Counters()
     if held:
-        yield Part(pa.concat_tables(held), notes)
+        yield Part(pa.concat_tables(held), counters)
 
 
 def decoded_bytes(table: pa.Table, coded: str | None = None) -> int:

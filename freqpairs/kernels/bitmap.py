@@ -6,24 +6,24 @@ import numpy as np
 
 from freqpairs.kernels.instructions import mix
 from freqpairs.kernels.jit import Array, Out, Outs, inlined, kernel, u64
-from freqpairs.kernels.pairs import Counts
+from freqpairs.kernels.pairs import SparseRows
 
 
 class Bitmap(NamedTuple):
     bits: Array  # A bucket's bit is set if it is frequent. The least significant bit of a byte comes first.
     buckets: int
 
-    def filter(self, found: Counts) -> Counts:
+    def filter(self, found: SparseRows) -> SparseRows:
         """Drop the pairs whose buckets are not frequent."""
         lengths = np.empty_like(found.lengths)
         partners = np.empty_like(found.partners)
         counts = np.empty_like(found.counts)
         size = _filter(found, self.bits, self.buckets, (lengths, partners, counts))
         has_pairs = lengths > 0
-        return Counts(found.rows[has_pairs], lengths[has_pairs], partners[:size].copy(), counts[:size].copy())
+        return SparseRows(found.rows[has_pairs], lengths[has_pairs], partners[:size].copy(), counts[:size].copy())
 
 
-def add_to_buckets(totals: Array, found: Counts, ceiling: int) -> None:
+def add_to_buckets(totals: Array, found: SparseRows, ceiling: int) -> None:
     """Add counts to their buckets. Totals stop at `ceiling`, the threshold, and so fit a small type."""
     _add(found, totals, ceiling)
 

@@ -22,7 +22,7 @@ GATHERED = 4096
 Ranked = Array | Windows
 
 
-class Counts(NamedTuple):
+class SparseRows(NamedTuple):
     """Sparse rows of pair counts: `rows[i]` has the next `lengths[i]` partners and counts."""
 
     rows: Array
@@ -34,7 +34,7 @@ class Counts(NamedTuple):
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self)
 
-    def narrowed(self) -> "Counts":
+    def narrowed(self) -> "SparseRows":
         """Return the same counts in the narrowest type that holds them, so that the shuffle is smaller."""
         return self._replace(counts=self.counts.astype(np.min_scalar_type(self.counts.max(initial=0))))
 
@@ -51,7 +51,9 @@ class Matrix(NamedTuple):
 class PairCounter:
     """Counts rows from ranked baskets, plus partial counts that were made elsewhere."""
 
-    def __init__(self, matrix: Matrix, baskets: Sequence[Ranked], rows: Array, partials: Sequence[Counts] = ()) -> None:
+    def __init__(
+        self, matrix: Matrix, baskets: Sequence[Ranked], rows: Array, partials: Sequence[SparseRows] = ()
+    ) -> None:
         """Index the baskets for `rows`, each to be counted once. Any other row will get its partial counts alone."""
         end = len(matrix.first)
         rank_type = index_type(end)
@@ -73,7 +75,7 @@ class PairCounter:
             _find_positions(self._baskets, is_row, matrix.mirrored, cursors, positions)
         self._index = bounds, positions
 
-        joined = Counts(
+        joined = SparseRows(
             rows=_concatenate([partial.rows for partial in partials], np.uint32),
             lengths=_concatenate([partial.lengths for partial in partials], np.int64),
             partners=_concatenate([partial.partners for partial in partials], rank_type),
@@ -92,7 +94,7 @@ class PairCounter:
         self._partners = np.empty(BATCH + end + 1, rank_type)
         self._counts = np.empty(BATCH + end + 1, matrix.count_type)
 
-    def count(self, rows: Array, min_counts: Array | int = 1) -> Iterator[Counts]:
+    def count(self, rows: Array, min_counts: Array | int = 1) -> Iterator[SparseRows]:
         """Yield, in batches of whole rows, the pairs whose count reaches their row's entry in `min_counts`.
 
         >>> a, b, c, end = 0, 1, 2, 3
@@ -116,7 +118,7 @@ class PairCounter:
             if size:
                 with_pairs = np.flatnonzero(lengths[:done])
                 found = self._partners[:size].copy(), self._counts[:size].copy()
-                yield Counts(pending[0, with_pairs].astype(np.uint32), lengths[with_pairs], *found)
+                yield SparseRows(pending[0, with_pairs].astype(np.uint32), lengths[with_pairs], *found)
             pending = pending[:, done:]
 
 

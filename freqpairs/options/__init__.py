@@ -24,7 +24,7 @@ LISTS = "recommend", "evaluate"
 _DIRECTED = "rules", *LISTS
 _PAIRS = "mine", *_DIRECTED
 # The options that name a table beside the input.
-ITEM_TABLES = "labels", "items", "exclude_items"
+LOOKUP_OPTIONS = "labels", "items", "exclude_items"
 
 
 def _table(value: Any) -> Any:

@@ -18,7 +18,7 @@ from freqpairs.kernels.baskets import count_codes, digest, drop_repeats
 from freqpairs.kernels.encoding import encode, encode_code_pairs, hash_rows
 from freqpairs.kernels.jit import Array, index_type, offsets_of
 from freqpairs.kernels.windows import ANTECEDENT, CONSEQUENT, Events, count_companions
-from freqpairs.stages.rows import Notes, Rows, Timing, runs_within
+from freqpairs.stages.rows import Counters, Rows, Timing, runs_within
 from freqpairs.stages.tally import Columns, Tally, working_bytes
 
 LARGEST_BASKETS = 5
@@ -32,7 +32,7 @@ class Census:
     baskets: Tally = field(default_factory=Tally)  # by segment; all in one null segment if there are none
     lengths: Counter[int] = field(default_factory=Counter)  # how many baskets have each length
     largest: list[tuple[int, str]] = field(default_factory=list)  # length, and the key or the first items
-    notes: Notes = field(default_factory=Notes)
+    counters: Counters = field(default_factory=Counters)
     digest: int = 0
     segmented: bool = False
     nbytes: int = 0  # of the blocks
@@ -47,7 +47,7 @@ class Census:
         self.baskets.add(other.baskets)
         self.lengths.update(other.lengths)
         self.largest = sorted(self.largest + other.largest, reverse=True)[:LARGEST_BASKETS]
-        self.notes.update(other.notes)
+        self.counters.update(other.counters)
         self.digest += other.digest
         self.segmented |= other.segmented
         self.nbytes += other.nbytes
@@ -70,7 +70,9 @@ class Census:
 
     @property
     def left_out(self) -> dict[str, int]:
-        return dict(sorted((why, count) for why, count in self.notes.items() if isinstance(why, str) and why and count))
+        return dict(
+            sorted((why, count) for why, count in self.counters.items() if isinstance(why, str) and why and count)
+        )
 
     def segments(self) -> tuple[pa.Array | None, Array]:
         """The segments in order, and how many baskets each has."""
@@ -111,7 +113,7 @@ def pack(rows: Rows, max_basket_size: int | None, text_bytes: int, timing: Timin
         return
     for start, stop in runs_within(rows.offsets, max(1, entries)):
         some = rows.take(np.arange(start, stop)).compacted()
-        yield _pack(replace(some, notes=rows.notes) if start == 0 else some, max_basket_size, timing)
+        yield _pack(replace(some, counters=rows.counters) if start == 0 else some, max_basket_size, timing)
 
 
 def _as_sets(offsets: Array, codes: Array, item_count: int) -> tuple[Array, Array]:
@@ -125,8 +127,8 @@ def _pack(rows: Rows, max_basket_size: int | None, timing: Timing) -> Block:
     lengths = np.diff(offsets)
     census = Census(timing=timing) if rows.times is None else _timed_census(rows.offsets, rows.times, timing)
     if not timing.has_windows:
-        notes = rows.notes + Notes(repeated_items=len(rows.codes) - len(codes))
-        rows = replace(rows, offsets=offsets, codes=codes, notes=notes, times=None)
+        counters = rows.counters + Counters(repeated_items=len(rows.codes) - len(codes))
+        rows = replace(rows, offsets=offsets, codes=codes, counters=counters, times=None)
     if max_basket_size is not None:
         rows, lengths = rows.keep(lengths <= max_basket_size, "large_baskets"), lengths[lengths <= max_basket_size]
     if not lengths.all():
@@ -168,7 +170,9 @@ def _pack(rows: Rows, max_basket_size: int | None, timing: Timing) -> Block:
     checksum = digest(offsets, codes, hash_rows(items))
     item_bytes = working_bytes(items)
     nbytes = offsets.nbytes + codes.nbytes + sum(column.nbytes for column in items)
-    census.add(Census(baskets, by_length, largest, rows.notes, checksum, rows.segment is not None, nbytes, item_bytes))
+    census.add(
+        Census(baskets, by_length, largest, rows.counters, checksum, rows.segment is not None, nbytes, item_bytes)
+    )
     return Block(offsets, codes, items, census, events)
 
 

@@ -11,7 +11,7 @@ from freqpairs.backends.base import Backend, Cluster, Data, Shared
 from freqpairs.stages.bitmap import bucket_count, build_bitmap
 from freqpairs.stages.blocks import pack, take_census
 from freqpairs.stages.frequent import FrequentItems
-from freqpairs.stages.items import ItemCounts, Query, Survey, count_items, frequent_items
+from freqpairs.stages.items import ItemCounts, ItemSurvey, Query, count_items, frequent_items
 from freqpairs.stages.pairs import Pairs, PairStage
 from freqpairs.stages.plan import Plan, Workload, choose_plan
 from freqpairs.stages.rows import Baskets
@@ -24,7 +24,7 @@ COUNT_PAIRS = "count pairs"
 MOST_SHARDS = 1024
 
 
-class Counted(NamedTuple):
+class PairCounts(NamedTuple):
     """Stage 2, ready to run."""
 
     pairs: Data[Pairs]
@@ -43,7 +43,7 @@ class Engine:
 
     def __init__(self, backend: Backend, baskets: Baskets, tuning: Tuning, max_basket_size: int | None) -> None:
         self.backend, self._tuning, cluster = backend, tuning, backend.cluster
-        self._survey: Survey | None = None
+        self._survey: ItemSurvey | None = None
         with backend.stage(COUNT_ITEMS, quiet=True):
             packing = partial(
                 pack, max_basket_size=max_basket_size, text_bytes=tuning.regroup_bytes, timing=baskets.timing
@@ -63,7 +63,7 @@ class Engine:
         self._survey = found.survey
         return found
 
-    def pairs(self, found: ItemCounts, *, mirrored: bool = False) -> Counted:
+    def pairs(self, found: ItemCounts, *, mirrored: bool = False) -> PairCounts:
         """Broadcast the frequent items, plan stage 2, and build the bitmap if it is asked for.
 
         Pairs that have a direction come once, in the row of their antecedent, whether or not they are `mirrored`.
@@ -84,16 +84,16 @@ class Engine:
             figures = {"buckets": buckets, "frequent_buckets": int(np.unpackbits(bits.bits).sum())}
         with backend.stage(COUNT_PAIRS, quiet=True):
             pairs = PairStage(items, bitmap, plan, digest, tuning.task_bytes, mirrored).count(self.blocks)
-        return Counted(pairs, items, plan, figures)
+        return PairCounts(pairs, items, plan, figures)
 
-    def _pairs_in_either_role(self, found: ItemCounts) -> Counted:
+    def _pairs_in_either_role(self, found: ItemCounts) -> PairCounts:
         """A wanted item may be the consequent in any other item's row."""
         every_row = replace(found.frequent, is_row=np.ones(len(found.frequent), bool))
         counted, items = self.pairs(found._replace(frequent=every_row)), self.backend.share(found.frequent)
 
         def wanted(batch: Pairs) -> Pairs:
             kept = batch[items.value.is_row[batch.rows] | items.value.is_row[batch.partners]]
-            return replace(kept, notes=batch.notes - Counter(frequent_pairs=len(batch) - len(kept)))
+            return replace(kept, counters=batch.counters - Counter(frequent_pairs=len(batch) - len(kept)))
 
         return counted._replace(pairs=counted.pairs.map(wanted), items=items)
 

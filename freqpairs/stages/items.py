@@ -43,7 +43,7 @@ class Query:
     histogram: bool = False
 
 
-class Survey(NamedTuple):
+class ItemSurvey(NamedTuple):
     """What is found out about all items, once."""
 
     distinct_items: int
@@ -53,7 +53,7 @@ class Survey(NamedTuple):
 class ItemCounts(NamedTuple):
     frequent: FrequentItems
     census: Census
-    survey: Survey
+    survey: ItemSurvey
     reaching: int  # how many items reach their thresholds, also those that `most` cut off
     next_counts: Array  # by segment, the count of the commonest item that `most` cut off, or 0
     histogram: Counter[int]  # how many items have each count, if asked for
@@ -75,7 +75,7 @@ class _Answer(NamedTuple):
     )  # items, rows of counts, and segments, unless that passes the allowance
     reaching: int
     next_counts: tuple[Array, Array]  # segments, and counts
-    survey: Survey
+    survey: ItemSurvey
     histogram: Counter[int]
     digest: int
 
@@ -86,7 +86,7 @@ def count_items(blocks: Data[Block], shards: int, batch_bytes: int) -> Data[Shar
 
 
 def frequent_items(
-    backend: Backend, shards: Data[Shard], census: Census, query: Query, survey: Survey | None
+    backend: Backend, shards: Data[Shard], census: Census, query: Query, survey: ItemSurvey | None
 ) -> ItemCounts:
     segments, baskets = census.segments()
     min_counts = np.maximum(query.threshold.counts(baskets), 0 if query.floors is None else query.floors)
@@ -110,7 +110,7 @@ def frequent_items(
     by_rank = take(items, order), counts[order], segment_of[order], is_row, alphabetical[order]
     role_counts = (by_role[order, 1], by_role[order, 2]) if census.timing.has_roles else None
     frequent = FrequentItems(*by_rank, segments, baskets, min_counts, census.timing, role_counts)
-    survey = survey or Survey(
+    survey = survey or ItemSurvey(
         sum(answer.survey.distinct_items for answer in answers),
         min((answer.survey.lookalikes for answer in answers if answer.survey.lookalikes), default=[]),
     )
@@ -169,10 +169,10 @@ def _filter(shared: Shared[_Question], shard: Shard) -> _Answer:
 
     size = len(chosen), int(text_lengths(items, chosen).sum(dtype=np.int64))
     fits = size[0] <= allowance * limits.FREQUENT_ITEMS and size[1] <= allowance * limits.FREQUENT_TEXT_BYTES
-    survey = Survey(0, [])
+    survey = ItemSurvey(0, [])
     if with_survey:
         distinct = items if segments is None else items.take(encode(items).firsts)
-        survey = Survey(len(distinct) + rare, lookalikes(distinct))
+        survey = ItemSurvey(len(distinct) + rare, lookalikes(distinct))
     histogram: Counter[int] = Counter()
     if query.histogram:
         histogram.update(dict(zip(*(part.tolist() for part in np.unique(counts, return_counts=True)), strict=True)))

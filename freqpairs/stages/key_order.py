@@ -18,12 +18,12 @@ class _OutOfOrder(Exception):
     pass
 
 
-class Survey(NamedTuple):
+class KeyOrder(NamedTuple):
     blocks: Data[Rows]  # cached, if they had to be read
     ends: list[Rows] | None  # the first and last row of each, if all other rows are whole baskets
 
 
-def survey_order(baskets: Baskets, tuning: Tuning) -> Survey:
+def survey_order(baskets: Baskets, tuning: Tuning) -> KeyOrder:
     """For an engine that caches at no cost. On a large input it gives up if a partition does not even begin in order.
 
     That input is then read again from its start, rather than held twice.
@@ -33,17 +33,17 @@ def survey_order(baskets: Baskets, tuning: Tuning) -> Survey:
     try:
         ends = cached.flat_map(_ends).collect()
     except _OutOfOrder:
-        return Survey(blocks, None)
+        return KeyOrder(blocks, None)
     known = [each for each in ends if each is not None]
     if len(known) < len(ends) or sum(len(each.codes) for each in known) > tuning.block_items:
-        return Survey(cached, None)
+        return KeyOrder(cached, None)
     spans = sorted((_sort_key(each.keys[0][0]), _sort_key(each.keys[0][-1])) for each in known)
     overlap = any(last > first for (_, last), (first, _) in itertools.pairwise(spans))
-    return Survey(cached, None if overlap else known)
+    return KeyOrder(cached, None if overlap else known)
 
 
 def without_ends(rows: Rows) -> Rows:
-    return replace(rows.take(np.arange(1, len(rows) - 1)), notes=rows.notes)
+    return replace(rows.take(np.arange(1, len(rows) - 1)), counters=rows.counters)
 
 
 def _ends(rows: Rows) -> Iterator[Rows | None]:

@@ -10,7 +10,7 @@ import numpy as np
 from freqpairs.backends.base import Data, Shared
 from freqpairs.kernels.bitmap import Bitmap
 from freqpairs.kernels.jit import Array
-from freqpairs.kernels.pairs import Counts, Matrix, PairCounter, Ranked
+from freqpairs.kernels.pairs import Matrix, PairCounter, Ranked, SparseRows
 from freqpairs.kernels.ranked import halve, route
 from freqpairs.kernels.windows import Windows
 from freqpairs.stages.blocks import Block, require_unchanged
@@ -26,13 +26,13 @@ class Pairs:
     rows: Array
     partners: Array
     counts: Array
-    notes: Counter[str] = field(default_factory=Counter)  # figures for the summary, which add up over batches
+    counters: Counter[str] = field(default_factory=Counter)  # figures for the summary, which add up over batches
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def __getitem__(self, chosen: Array | slice) -> "Pairs":
-        return Pairs(self.rows[chosen], self.partners[chosen], self.counts[chosen], self.notes)
+        return Pairs(self.rows[chosen], self.partners[chosen], self.counts[chosen], self.counters)
 
     def swapped(self) -> "Pairs":
         return Pairs(self.partners, self.rows, self.counts)
@@ -40,7 +40,7 @@ class Pairs:
     def turned(self, where: Array) -> "Pairs":
         """The same pairs, with the two items of some changing places."""
         rows, partners = np.where(where, self.partners, self.rows), np.where(where, self.rows, self.partners)
-        return Pairs(rows, partners, self.counts, self.notes)
+        return Pairs(rows, partners, self.counts, self.counters)
 
     @staticmethod
     def concatenate(batches: Sequence["Pairs"]) -> "Pairs":
@@ -48,12 +48,12 @@ class Pairs:
         rows, partners, counts = (
             np.concatenate(column, dtype=t, casting="unsafe") for column, t in zip(columns, _TYPES, strict=True)
         )
-        return Pairs(rows, partners, counts, sum((batch.notes for batch in batches), Counter()))
+        return Pairs(rows, partners, counts, sum((batch.counters for batch in batches), Counter()))
 
     @staticmethod
-    def none(notes: Counter[str] | None = None) -> "Pairs":
+    def none(counters: Counter[str] | None = None) -> "Pairs":
         rows, partners, counts = (np.empty(0, t) for t in _TYPES)
-        return Pairs(rows, partners, counts, notes or Counter())
+        return Pairs(rows, partners, counts, counters or Counter())
 
 
 _TYPES = np.uint32, np.uint32, np.int64
@@ -63,10 +63,10 @@ class _Receipt(NamedTuple):
     """A map task's last message to each owner."""
 
     digest: int
-    notes: Counter[str]
+    counters: Counter[str]
 
 
-_Parcel = Ranked | Counts | _Receipt  # routed baskets, or partial counts
+_Parcel = Ranked | SparseRows | _Receipt  # routed baskets, or partial counts
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class PairStage:
         matrix, merged, routed = self._rows()
         owners = self.plan.owners
         owner_of_rank = np.where(routed, np.arange(len(routed)) % owners, owners)
-        notes: Counter[str] = Counter()
+        counters: Counter[str] = Counter()
         chunks = RankedPartition(blocks, self.items.value, self.task_bytes if merged.any() else 0)
         for chunk in chunks:
             for baskets in chunk if routed.any() else ():
@@ -106,11 +106,11 @@ class PairStage:
                 for owner in range(owners):
                     for found in counter.count(self._owned(merged, owner)):
                         kept = found if self.bitmap is None else self.bitmap.value.filter(found)
-                        notes.update(partial_counts=len(found.counts), pruned=len(found.counts) - len(kept.counts))
+                        counters.update(partial_counts=len(found.counts), pruned=len(found.counts) - len(kept.counts))
                         yield owner, kept.narrowed()
                 del counter
         for owner in range(owners):
-            yield owner, _Receipt(chunks.digest, notes if owner == 0 else Counter())
+            yield owner, _Receipt(chunks.digest, counters if owner == 0 else Counter())
 
     def _route_baskets(self, baskets: Ranked, owner_of_rank: Array) -> Iterator[tuple[int, Ranked]]:
         if isinstance(baskets, Windows):
@@ -129,22 +129,22 @@ class PairStage:
         matrix, _, routed = self._rows()
         rows = self._owned(items.is_row, owner)
         baskets: list[Ranked] = []
-        partials: list[Counts] = []
+        partials: list[SparseRows] = []
 
-        def count(min_counts: Array | int) -> Iterator[Counts]:
+        def count(min_counts: Array | int) -> Iterator[SparseRows]:
             counter = PairCounter(matrix, baskets, self._owned(routed, owner), partials)
             baskets.clear()
             partials.clear()
             return counter.count(rows, min_counts)
 
         held, room, digest = 0, self.task_bytes, 0
-        notes: Counter[str] = Counter()
+        counters: Counter[str] = Counter()
         for parcel in parcels:
             if isinstance(parcel, _Receipt):
                 digest += parcel.digest
-                notes += parcel.notes
+                counters += parcel.counters
                 continue
-            if isinstance(parcel, Counts):
+            if isinstance(parcel, SparseRows):
                 partials.append(parcel)
             else:
                 baskets.append(parcel)
@@ -154,7 +154,7 @@ class PairStage:
                 held = sum(found.nbytes for found in partials)
                 room = max(room, 2 * held)
         require_unchanged(self.digest, digest)
-        yield Pairs.none(notes)
+        yield Pairs.none(counters)
         for found in count(items.min_counts[items.segment_of[rows]]):
-            notes = Counter(frequent_pairs=len(found.counts))
-            yield Pairs(np.repeat(found.rows, found.lengths), found.partners, found.counts, notes)
+            counters = Counter(frequent_pairs=len(found.counts))
+            yield Pairs(np.repeat(found.rows, found.lengths), found.partners, found.counts, counters)

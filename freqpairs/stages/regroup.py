@@ -79,7 +79,7 @@ def _scatter(rows: Rows, ways: int, seed: int) -> Iterator[tuple[int, Rows]]:
     filled = np.flatnonzero(np.diff(bounds)).tolist() or [0]
     for way in filled:
         piece = rows.take(order[bounds[way] : bounds[way + 1]]).compacted()
-        yield way, replace(piece, notes=rows.notes) if way == filled[0] else piece
+        yield way, replace(piece, counters=rows.counters) if way == filled[0] else piece
 
 
 def _gather(pieces: Iterable[Rows], tuning: Tuning, scratch: Scratch, depth: int = 0) -> Iterator[Rows]:
@@ -141,4 +141,4 @@ def _joined_by_key(rows: Rows, block_items: int) -> Iterator[Rows]:
     sizes = sum_by_code(baskets, np.diff(rows.offsets), len(firsts))
     for start, stop in runs_within(offsets_of(sizes), block_items):
         block = rows.take(order[bounds[start] : bounds[stop]], joined_at=bounds[start : stop + 1] - bounds[start])
-        yield replace(block, notes=rows.notes) if start == 0 else block
+        yield replace(block, counters=rows.counters) if start == 0 else block

@@ -17,7 +17,7 @@ from freqpairs.kernels.jit import Array, index_type, offsets_of
 
 # Figures that travel with the rows and add up: under a text, what was left out for that reason, and under a tuple,
 # a sign of how the input may have been misread.
-Notes = Counter[str | tuple[str, str]]
+Counters = Counter[str | tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Rows:
     items: pa.Array  # the distinct values that the codes stand for
     keys: tuple[pa.Array, ...] = ()
     segment: pa.Array | None = None
-    notes: Notes = field(default_factory=Notes)
+    counters: Counters = field(default_factory=Counters)
     # One for each of the codes, if the rows are events: nanoseconds from 1970, and the roles that their kinds give.
     times: Array | None = None
     roles: Array | None = None
@@ -54,13 +54,13 @@ class Rows:
         return {name: change(values) for name in ("times", "roles") if (values := getattr(self, name)) is not None}
 
     def take(self, chosen: Array, *, joined_at: Array | None = None) -> "Rows":
-        """Some of the rows, with nothing in `notes`. `joined_at` gives the bounds of runs that become one row."""
+        """Some of the rows, with nothing in `counters`. `joined_at` gives the bounds of runs that become one row."""
         starts, offsets = measure_baskets(self.offsets, chosen.astype(np.int32, copy=False))
         codes = take_runs(self.codes, starts, offsets)
         events = self.of_events(lambda values: take_runs(values, starts, offsets))
         if joined_at is not None:
             offsets, chosen = offsets[joined_at], chosen[joined_at[:-1]]
-        return self.with_keys_of(chosen, offsets=offsets, codes=codes, notes=Notes(), **events)
+        return self.with_keys_of(chosen, offsets=offsets, codes=codes, counters=Counters(), **events)
 
     def with_keys_of(self, chosen: Array, **changes: Any) -> "Rows":
         keys = tuple(take(key, chosen) for key in self.keys)
@@ -71,24 +71,28 @@ class Rows:
         dropped = len(mask) - int(np.count_nonzero(mask))
         if not dropped:
             return self
-        return replace(self.take(np.flatnonzero(mask)), notes=self.notes + Notes({reason: dropped}))
+        return replace(self.take(np.flatnonzero(mask)), counters=self.counters + Counters({reason: dropped}))
 
     def without_items(self, unwanted: Array, reason: str) -> "Rows":
         """Take the items that are marked in `unwanted` out of every row, and count their occurrences."""
         if not unwanted.any():
             return self
         offsets, codes = keep_items(self.offsets, self.codes, ~unwanted)
-        notes = self.notes + Notes({reason: len(self.codes) - len(codes)})
+        counters = self.counters + Counters({reason: len(self.codes) - len(codes)})
         events = self.of_events(lambda values: values[~unwanted[self.codes]])
-        return replace(self, offsets=offsets, codes=codes, items=self.items.filter(~unwanted), notes=notes, **events)
+        return replace(
+            self, offsets=offsets, codes=codes, items=self.items.filter(~unwanted), counters=counters, **events
+        )
 
     def keep_events(self, mask: Array, reason: str) -> "Rows":
         """Take the entries that are not in `mask` out of their rows, and count them."""
         if mask.all():
             return self
         offsets, codes = offsets_of(mask, np.int32).take(self.offsets), self.codes[mask]
-        notes = self.notes + Notes({reason: len(mask) - len(codes)})
-        return replace(self, offsets=offsets, codes=codes, notes=notes, **self.of_events(lambda values: values[mask]))
+        counters = self.counters + Counters({reason: len(mask) - len(codes)})
+        return replace(
+            self, offsets=offsets, codes=codes, counters=counters, **self.of_events(lambda values: values[mask])
+        )
 
     def respelled(self, items: pa.Array) -> "Rows":
         """Replace each item with its counterpart in `items`, where several may now be equal."""
@@ -143,8 +147,8 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
     keys = tuple(map(pa.concat_arrays, zip(*(part.keys for part in parts), strict=True)))
     segment = None if parts[0].segment is None else pa.concat_arrays([part.segment for part in parts])
     events = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0].of_events(np.asarray)}
-    notes = sum((part.notes for part in parts), Notes())
-    return Rows(offsets, codes, distinct(items, firsts), keys, segment, notes, **events)
+    counters = sum((part.counters for part in parts), Counters())
+    return Rows(offsets, codes, distinct(items, firsts), keys, segment, counters, **events)
 
 
 def runs_within(offsets: Array, most: int) -> Iterator[tuple[int, int]]:

@@ -17,7 +17,7 @@ from freqpairs.backends.base import Shared
 from freqpairs.kernels.baskets import sort_by_group
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.selection import best_of_runs
-from freqpairs.stages.engine import COUNT_PAIRS, Counted, Engine
+from freqpairs.stages.engine import COUNT_PAIRS, Engine, PairCounts
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.items import ItemCounts, Query
 from freqpairs.stages.pairs import Pairs
@@ -33,7 +33,7 @@ Select = Callable[[FrequentItems, Pairs], Pairs]
 
 class Round(NamedTuple):
     found: ItemCounts
-    counted: Counted  # its pairs are the top so far, each segment's in one batch
+    counted: PairCounts  # its pairs are the top so far, each segment's in one batch
     floors: Array  # by segment: the K-th count, or the threshold while there are fewer pairs
     pairs: int
     final: bool

@@ -13,7 +13,7 @@ class Tuning:
     bitmap: bool = False
     buckets: int | None = None
     partitions: int | None = None
-    careful: bool = False  # guess nothing of the input from a sample: cut no text file, and read all JSON for types
+    no_guesses: bool = False  # guess nothing of the input from a sample: cut no text file, and read all JSON for types
     spark_reads: bool = False  # leave Parquet and ORC to Spark's readers, as Arrow cannot read some file
 
     @property

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 
 import freqpairs
-from freqpairs.analysis.measures import Table
 from freqpairs.analysis.selection import Selection
+from freqpairs.measures.contingency import Table
 from freqpairs.options import MEASURES
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.pairs import Pairs

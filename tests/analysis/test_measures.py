@@ -7,7 +7,7 @@ import pytest
 from mlxtend.frequent_patterns import apriori, association_rules
 from scipy import stats
 
-from freqpairs.analysis.measures import Table
+from freqpairs.measures.contingency import Table
 from freqpairs.options import MEASURES
 from tests import naive
 

@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import freqpairs
-from freqpairs.backends.spark.remote_files import escape_glob
+from freqpairs.backends.paths import LocalPath
 from freqpairs.io.output import write
 from freqpairs.io.output.publish import Destination
-from freqpairs.io.paths import LocalPath
+from freqpairs.spark.remote_files import escape_glob
 from tests import naive
 
 ODD = [

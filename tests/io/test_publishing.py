@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 
 import freqpairs
-from freqpairs.backends.spark.hadoop import HadoopPath
-from freqpairs.io.paths import LocalPath
+from freqpairs.backends.paths import LocalPath
+from freqpairs.spark.hadoop import HadoopPath
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import freqpairs
-from freqpairs.io.times import BAD, MISSING, Clock
+from freqpairs.io.layouts.times import BAD, MISSING, Clock
 from freqpairs.io.typed.formats import Parquet
 from freqpairs.options.time import Period, instant
 

@@ -8,7 +8,7 @@ import pytest
 from freqpairs.kernels.baskets import digest, drop_repeats
 from freqpairs.kernels.bitmap import Bitmap, add_to_buckets
 from freqpairs.kernels.jit import index_type, offsets_of
-from freqpairs.kernels.pairs import Counts, Matrix, PairCounter
+from freqpairs.kernels.pairs import Matrix, PairCounter, SparseRows
 from freqpairs.kernels.ranked import halve, rank_baskets, route
 from freqpairs.kernels.selection import best_of_runs, contenders
 from tests import naive
@@ -71,7 +71,7 @@ def test_partial_counts_add_to_baskets(seed):
 
 @pytest.mark.parametrize(("each", "count_type"), [(2**30 + 5, np.uint32), (2**32 - 1, np.uint64)])
 def test_counts_past_31_and_32_bits(each, count_type):
-    partial = Counts(np.uint32([1]), np.uint32([1]), np.uint16([0]), np.uint32([each]))
+    partial = SparseRows(np.uint32([1]), np.uint32([1]), np.uint16([0]), np.uint32([each]))
     counter = PairCounter(matrix(2, count_type=count_type), [ranked([[0, 1]], 2)], np.arange(2), [partial] * 3)
     assert as_dict(counter.count(np.arange(2), 2**31)) == {(0, 1): 3 * each + 1}
 

@@ -7,8 +7,8 @@ import uuid
 import pytest
 
 import freqpairs
-from freqpairs.backends.spark.hadoop import HadoopPath
-from freqpairs.backends.spark.launch import backend_of
+from freqpairs.spark.hadoop import HadoopPath
+from freqpairs.spark.launch import backend_of
 from tests import naive
 from tests.cluster.processes import Command, Hold, environment
 from tests.services.conftest import BASKETS, pairs_of, service

@@ -5,7 +5,7 @@ import os
 
 import psutil
 
-from freqpairs.backends.spark.launch import backend_of
+from freqpairs.spark.launch import backend_of
 from tests import naive
 from tests.cluster.conftest import start  # noqa: F401
 from tests.cluster.processes import ROOT, SUBMIT, Hold

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow import feather, orc
 
-from freqpairs.backends.spark import internals, spans
-from freqpairs.backends.spark.classic import ClassicBackend
+from freqpairs.spark import internals, spans
+from freqpairs.spark.classic import ClassicBackend
 from tests import naive
 
 BASKETS = naive.as_text(naive.random_baskets(3, count=400))
@@ -62,7 +62,7 @@ def fetch_by(route, monkeypatch):
     if route != "spans":
         monkeypatch.setattr(ClassicBackend, "reads_records", False)
     if route == "lines or rows":
-        monkeypatch.setattr("freqpairs.backends.spark.files.WHOLE_SHARE_OF_TASK", 0)
+        monkeypatch.setattr("freqpairs.spark.files.WHOLE_SHARE_OF_TASK", 0)
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import freqpairs
-from freqpairs.backends.spark.launch import backend_of
 from freqpairs.errors import UsageError
+from freqpairs.spark.launch import backend_of
 
 PACKAGE = Path(freqpairs.__file__).parent
 SPARK = PACKAGE / "backends" / "spark"

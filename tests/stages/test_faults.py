@@ -8,7 +8,7 @@ import pytest
 from pyspark.sql import functions as sql
 
 import freqpairs
-from freqpairs.backends.spark.failures import explain
+from freqpairs.spark.failures import explain
 from freqpairs.stages import engine
 from freqpairs.stages.engine import Engine
 from tests import naive

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from freqpairs.analysis.report import page
 from freqpairs.analysis.report.content import page_data
+from freqpairs.backends.paths import LocalPath
 from freqpairs.errors import RunError, UsageError, excerpt, redact
-from freqpairs.io.paths import LocalPath
 from freqpairs.stages.result_rows import ResultRows
 from freqpairs.summary import Summary
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from freqpairs.analysis.report.census import Census, folded
 from freqpairs.analysis.report.columns import numbers
+from freqpairs.analysis.report.item_index import ItemIndex, folded
 from freqpairs.backends.base import Backend, Data, Shared
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.sorting import places_in_runs
@@ -35,8 +35,8 @@ class Depths:
     heat: Array
 
     @classmethod
-    def within(cls, most_rows: int, census: Census) -> "Depths":
-        roles, rows, partners = census.roles, census.segment_rows, census.partners
+    def within(cls, most_rows: int, index: ItemIndex) -> "Depths":
+        roles, rows, partners = index.roles, index.segment_rows, index.partners
         if rows.sum() <= most_rows and len(rows) <= MOST_SEGMENTS:
             return cls(partners, rows, rows)
         rows, orders = rows * (np.arange(len(rows)) < MOST_SEGMENTS), len(roles.segment_orders)
@@ -44,8 +44,8 @@ class Depths:
         cells = HEAT_ITEMS * (HEAT_ITEMS - 1) // (1 + roles.mutual)
         heat, on_heat = _shared_out(most_rows // 10, np.minimum(rows, cells) * (segments > 0), 1, cells)
         # The segments take turns, so that the largest leaves room for the others.
-        turns, items = np.argsort(census.places, kind="stable"), np.zeros_like(partners)
-        wanted = (partners * (segments > 0)[census.segment_of])[turns]
+        turns, items = np.argsort(index.places, kind="stable"), np.zeros_like(partners)
+        wanted = (partners * (segments > 0)[index.segment_of])[turns]
         items[turns], _ = _shared_out(most_rows - spent - on_heat, wanted, len(roles.item_orders), FEWEST_PARTNERS)
         return cls(items, segments, heat)
 
@@ -65,10 +65,10 @@ def _shared_out(budget: int, sizes: Array, orders: int, fewest: int) -> tuple[Ar
     return np.where(costs == sizes, sizes, depth) * fits, int(costs[fits].sum())
 
 
-def chosen_ids(backend: Backend, tables: Data[pa.Table], census: Shared[Census], depths: Depths) -> Array:
+def chosen_ids(backend: Backend, tables: Data[pa.Table], index: Shared[ItemIndex], depths: Depths) -> Array:
     shared = backend.share(depths)
     # The longer a task runs, the more rows it can turn away unsorted.
-    offers = tables.coalesce(backend.cluster.slots).flat_map(partial(_offers, census))
+    offers = tables.coalesce(backend.cluster.slots).flat_map(partial(_offers, index))
     best = folded(offers, partial(_best, shared))
     return np.unique(np.concatenate([entries.ids for entries in best.values()]))
 
@@ -85,12 +85,12 @@ class _Entries(NamedTuple):
 _Offer = dict[tuple[str, str], _Entries]  # by the field of Depths, and the order
 
 
-def _offers(census: Shared[Census], whole: pa.Table) -> Iterator[_Offer]:
-    roles, places = census.value.roles, census.value.places
+def _offers(index: Shared[ItemIndex], whole: pa.Table) -> Iterator[_Offer]:
+    roles, places = index.value.roles, index.value.places
     for start in range(0, len(whole), BATCH_ROWS):
         table = whole.slice(start, BATCH_ROWS)
-        one, other = census.value.ends(table)
-        ids, segments = census.value.row_ids(one, other), census.value.segment_of[one]
+        one, other = index.value.ends(table)
+        ids, segments = index.value.row_ids(one, other), index.value.segment_of[one]
         values = {
             name: np.fmax(numbers(table, name) * (-1 if name == "rank" else 1), -np.inf)  # null is last
             for name in {*roles.item_orders, *roles.segment_orders}

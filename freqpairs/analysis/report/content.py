@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.analysis.nesting import unnested
-from freqpairs.analysis.report.census import Census
 from freqpairs.analysis.report.choice import HEAT_ITEMS, MOST_SEGMENTS, Depths, chosen_ids
 from freqpairs.analysis.report.columns import Roles, numbers
+from freqpairs.analysis.report.item_index import ItemIndex
 from freqpairs.arrays import python_values
 from freqpairs.backends.base import Shared
 from freqpairs.errors import UsageError, printable
@@ -44,23 +44,23 @@ def page_data(rows: ResultRows, summary: Summary, items: Callable[[], pa.Table] 
     counts = None
     with contextlib.suppress(UsageError):  # a stored result has no items to give
         counts = items() if items and not roles.item_counts else None
-    census = backend.share(Census.of(tables, roles, counts))
+    index = backend.share(ItemIndex.of(tables, roles, counts))
     about["hasItemCounts"] = bool(roles.item_counts) or counts is not None
-    most_rows, total = MOST_ROWS, census.value.segment_rows.sum()
+    most_rows, total = MOST_ROWS, index.value.segment_rows.sum()
     while True:
-        depths = Depths.within(most_rows, census.value)
-        ids = backend.share(chosen_ids(backend, tables, census, depths) if depths.segments.sum() < total else None)
-        held = pa.concat_tables(tables.map(partial(_held, census, ids)).collect())
+        depths = Depths.within(most_rows, index.value)
+        ids = backend.share(chosen_ids(backend, tables, index, depths) if depths.segments.sum() < total else None)
+        held = pa.concat_tables(tables.map(partial(_held, index, ids)).collect())
         held = held.sort_by([*rows.order, ("rank" if "rank" in roles.numbers else "", "ascending")])
-        text, size = _packed(about | _pairs(held, census.value, depths))
+        text, size = _packed(about | _pairs(held, index.value, depths))
         if size <= MOST_BYTES or most_rows == 0:
             return text
         most_rows = int(0.9 * min(total, most_rows) * MOST_BYTES / size)
 
 
-def _held(census: Shared[Census], wanted: Shared[Array | None], table: pa.Table) -> pa.Table:
+def _held(index: Shared[ItemIndex], wanted: Shared[Array | None], table: pa.Table) -> pa.Table:
     """The wanted rows, with their ids in a last column that has no name."""
-    ids = pa.array(census.value.row_ids(*census.value.ends(table)))
+    ids = pa.array(index.value.row_ids(*index.value.ends(table)))
     table = table.append_column("", ids)
     return _cut(table if wanted.value is None else table.filter(pc.is_in(ids, pa.array(wanted.value))))
 
@@ -77,12 +77,12 @@ def _cut(table: pa.Table) -> pa.Table:
     return pa.table(list(map(cut, table.columns)), table.column_names)
 
 
-def _pairs(held: pa.Table, census: Census, depths: Depths) -> Content:
+def _pairs(held: pa.Table, index: ItemIndex, depths: Depths) -> Content:
     """Rows refer to the items on the page, those to their segments, and both to the names."""
-    roles, names, count = census.roles, _Names(), len(held)
-    ends = np.concatenate(np.divmod(held[""].to_numpy(), len(census.keys)))
+    roles, names, count = index.roles, _Names(), len(held)
+    ends = np.concatenate(np.divmod(held[""].to_numpy(), len(index.keys)))
     items, firsts, item_of = np.unique(ends, return_index=True, return_inverse=True)
-    segments, openers, segment_of = np.unique(census.segment_of[items], return_index=True, return_inverse=True)
+    segments, openers, segment_of = np.unique(index.segment_of[items], return_index=True, return_inverse=True)
 
     def of_items(suffix: str) -> Array:
         both = pa.chunked_array([chunk for end in roles.ends for chunk in held[end + suffix].chunks])
@@ -93,11 +93,11 @@ def _pairs(held: pa.Table, census: Census, depths: Depths) -> Content:
         "row.b": item_of[count:],
         "item.id": of_items(""),
         "item.segment": segment_of,
-        "item.place": census.places[items],
-        "item.partners": census.partners[items],
+        "item.place": index.places[items],
+        "item.partners": index.partners[items],
         "item.depth": depths.items[items],
-        "segment.rows": census.segment_rows[segments],
-        "segment.items": np.bincount(census.segment_of)[segments],
+        "segment.rows": index.segment_rows[segments],
+        "segment.items": np.bincount(index.segment_of)[segments],
         "segment.depth": depths.segments[segments],
         "segment.heat": depths.heat[segments],
     }
@@ -114,7 +114,7 @@ def _pairs(held: pa.Table, census: Census, depths: Depths) -> Content:
         "numbers": roles.numbers,
         "orders": {"item": roles.item_orders, "segment": roles.segment_orders},
         "heatItems": HEAT_ITEMS,
-        "total": {"rows": int(census.segment_rows.sum()), "segments": len(census.segment_rows)},
+        "total": {"rows": int(index.segment_rows.sum()), "segments": len(index.segment_rows)},
     }
 
 

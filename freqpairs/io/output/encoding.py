@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from freqpairs.io.typed.types import with_values
+from freqpairs.arrays.types import with_values
 
 # What a spreadsheet would run. An apostrophe is in it so that taking one off every cell that has one is exact.
 _FORMULA = r"^(\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|['\t\r])"

@@ -11,9 +11,9 @@ import uuid
 from collections.abc import Sequence
 
 from freqpairs import summary
+from freqpairs.backends.paths import Path, reason
 from freqpairs.errors import RunError, UsageError, excerpt
-from freqpairs.io.globs import Glob
-from freqpairs.io.paths import Path, reason
+from freqpairs.io.files.globs import Glob
 
 _LARGEST_SUMMARY = 64 << 20
 # Lies in a draft from its first moment. If it is gone, the draft was removed, whatever tasks wrote there since.

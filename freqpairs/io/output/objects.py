@@ -9,9 +9,9 @@ import re
 from collections.abc import Sequence
 
 from freqpairs import summary
+from freqpairs.backends.paths import Path
 from freqpairs.errors import UsageError
 from freqpairs.io.output.folders import DRAFT_MARK, Folder
-from freqpairs.io.paths import Path
 
 _ONLY_PART = re.compile(r"part-00000\.\w+")
 

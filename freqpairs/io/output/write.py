@@ -10,12 +10,12 @@ from typing import IO, Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from freqpairs.backends.paths import Path, reason
 from freqpairs.errors import RunError, printable
 from freqpairs.io.output.checksums import Checksum, ChecksumWriter
 from freqpairs.io.output.encoding import Encoder
 from freqpairs.io.output.folders import DRAFT_MARK
 from freqpairs.io.output.publish import Destination
-from freqpairs.io.paths import Path, reason
 from freqpairs.kernels.encoding import spans_of
 from freqpairs.options import WriteOptions
 from freqpairs.stages.result_rows import ResultRows
@@ -46,7 +46,7 @@ def write_rows(rows: ResultRows, folder: Path, options: WriteOptions, destinatio
     elif folder.local:
         parts = rows.tables.map_numbered(partial(_write_part, folder.local, encoder, rows.schema)).collect()
     else:
-        from freqpairs.backends.spark.writing import write_parts
+        from freqpairs.spark.writing import write_parts
 
         parts = write_parts(rows.backend.spark(f"the filesystem of {folder}"), rows, folder, encoder)
     return partial(_sealed, folder, parts, rows.count, encoder)

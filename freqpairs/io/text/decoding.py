@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from freqpairs import limits
 from freqpairs.errors import UsageError, WrongGuess, excerpt
-from freqpairs.io.files import ARCHIVE_REMEDY, InputFile, Piece
+from freqpairs.io.files.input_files import ARCHIVE_REMEDY, InputFile, Piece
 
 # How files begin that are not text, whatever their names say.
 _NOT_TEXT = {

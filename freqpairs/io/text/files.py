@@ -12,8 +12,9 @@ from freqpairs.backends.base import Backend
 from freqpairs.errors import UsageError
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.columns import Wanted, listed, partition_of
-from freqpairs.io.files import InputFile, Piece
-from freqpairs.io.scan import Scan
+from freqpairs.io.files.input_files import InputFile, Piece
+from freqpairs.io.files.scan import Scan
+from freqpairs.io.files.unpacking import head, look_into
 from freqpairs.io.tables import Part
 from freqpairs.io.text import sniff
 from freqpairs.io.text.decoding import require_text, skip_lines, whole_lines
@@ -22,7 +23,6 @@ from freqpairs.io.text.misreads import Sample, refuse_declarations, refuse_misre
 from freqpairs.io.text.pieces import SAMPLED_FILES, cut_at_lines, line_fetch
 from freqpairs.io.text.separators import WHITE_SPACE, line_separator, separator_name
 from freqpairs.io.text.table import TableParser
-from freqpairs.io.unpacking import head, look_into
 from freqpairs.lazy import cached_property
 from freqpairs.options import Options
 from freqpairs.stages.rows import Rows
@@ -55,7 +55,7 @@ class TextFiles:
         longest = max(samples, key=lambda each: len(each[1]))[0]
         for file, sample in checked:
             refuse_misread(sample, separator, options, file.shown, whole=file is longest)
-        if sys.stderr and sys.stderr.isatty() and not self.tuning.careful:  # a person sees what no rule does
+        if sys.stderr and sys.stderr.isatty() and not self.tuning.no_guesses:  # a person sees what no rule does
             for cells in Sample(lines[:20], separator, options).grid[:1]:
                 logging.getLogger("freqpairs").info("the first basket is %s", listed([*filter(None, cells)], 8))
         if options.segment_col and not any(partition_of(options.segment_col, file.partitions) for file in self.files):
@@ -89,7 +89,7 @@ class TextFiles:
 
     @cached_property
     def _pieces(self) -> list[Piece]:
-        may_cut = not (self.tuning.careful or self.options.fill_down)
+        may_cut = not (self.tuning.no_guesses or self.options.fill_down)
         return cut_at_lines(self.files, self.options.encoding, self.tuning, self.backend, may_cut=may_cut)
 
     @property

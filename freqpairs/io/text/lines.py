@@ -13,7 +13,7 @@ from pyarrow import csv
 from freqpairs.errors import UsageError
 from freqpairs.io.cleaning import UNICODE_SPACES, Cleaning, as_mask
 from freqpairs.io.columns import partition_of
-from freqpairs.io.files import Piece
+from freqpairs.io.files.input_files import Piece
 from freqpairs.io.tables import encoded
 from freqpairs.io.text import sniff
 from freqpairs.io.text.decoding import skip_lines, whole_lines
@@ -30,7 +30,7 @@ from freqpairs.io.text.separators import (
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.tokens import split_lines, without_first_cells
 from freqpairs.options import Options
-from freqpairs.stages.rows import Notes, Rows
+from freqpairs.stages.rows import Counters, Rows
 
 # SPMF's header, and the line with which a file tells Excel its separator.
 _NOT_BASKETS = re.compile(rb"^(?:@CONVERTED_FROM_|@ITEM=).*\n", re.MULTILINE)
@@ -68,9 +68,9 @@ class LineParser:
     def __call__(self, pieces: Iterator[Piece]) -> Iterator[Rows]:
         quoting = Quoting(self.separator, self.options.quoting)
         for segment, group in itertools.groupby(pieces, self._segment):
-            for chunk, notes in self._blocks(group, quoting):
+            for chunk, counters in self._blocks(group, quoting):
                 offsets, codes, items = self._parse(chunk, quoting)
-                rows = Rows(offsets, codes, items, notes=notes)
+                rows = Rows(offsets, codes, items, counters=counters)
                 if self.options.segment_col:
                     value = pa.scalar(segment, pa.string())
                     rows = replace(rows, segment=self.cleaning.values(pa.repeat(value, len(rows))))
@@ -80,11 +80,11 @@ class LineParser:
         name = self.options.segment_col
         return piece.file.partitions.get(partition_of(name, piece.file.partitions) or "") if name else None
 
-    def _blocks(self, pieces: Iterable[Piece], quoting: Quoting) -> Iterator[tuple[bytes, Notes]]:
+    def _blocks(self, pieces: Iterable[Piece], quoting: Quoting) -> Iterator[tuple[bytes, Counters]]:
         """The records of small files are joined, as each block costs the stages some time."""
-        held, size, notes = [], 0, Notes()
+        held, size, counters = [], 0, Counters()
         for piece in pieces:
-            bad = BadRows(piece, self.options.skip_bad_rows, notes)
+            bad = BadRows(piece, self.options.skip_bad_rows, counters)
             chunks = whole_lines(blocks_of(piece, self.block_bytes), piece.file, self.options.encoding)
             chunks = _basket_lines(skip_lines(chunks, self.options.skip_lines, piece), piece)
             if self.separator == WHITE_SPACE:
@@ -93,9 +93,9 @@ class LineParser:
                 held.append(chunk)
                 if 4 * (size := size + len(chunk)) > 3 * self.block_bytes:
                     yield b"".join(held), bad.take()
-                    held, size, notes = [], 0, bad.notes
+                    held, size, counters = [], 0, bad.counters
         if held:
-            yield b"".join(held), notes
+            yield b"".join(held), counters
 
     def _checked(self, piece: Piece, chunks: Iterator[bytes]) -> Iterator[bytes]:
         """The separator came from a sample. Stop if another file, or a later line, says otherwise."""

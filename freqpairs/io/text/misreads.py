@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from freqpairs.errors import UsageError, excerpt
-from freqpairs.io.one_hot import ABSENT, MISSING, NUMBER, PRESENT
+from freqpairs.io.layouts.one_hot import ABSENT, MISSING, NUMBER, PRESENT
 from freqpairs.io.text import sniff
 from freqpairs.io.text.positions import FEW_LINES, LAST, nearly_all, odd_position
 from freqpairs.io.text.separators import COLONS, SEPARATORS, WHITE_SPACE

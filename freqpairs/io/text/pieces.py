@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import IO
 
 from freqpairs.backends.base import Backend
-from freqpairs.io.files import InputFile, Piece
-from freqpairs.io.scan import Fetch, Spans, piece_bytes
-from freqpairs.io.unpacking import opened, unpacked
+from freqpairs.io.files.input_files import InputFile, Piece
+from freqpairs.io.files.scan import ByteRanges, Fetch, piece_bytes
+from freqpairs.io.files.unpacking import opened, unpacked
 from freqpairs.stages.tuning import Tuning
 
 SAMPLED_FILES = 8
@@ -28,11 +28,11 @@ def cut_at_lines(
     return pieces
 
 
-def line_fetch(files: Sequence[InputFile], encoding: str) -> tuple[Fetch, Spans | None]:
+def line_fetch(files: Sequence[InputFile], encoding: str) -> tuple[Fetch, ByteRanges | None]:
     """Spark finds only ASCII's line ends, and has no codec of its own for some kinds of compression."""
     by_lines = _has_ascii_line_ends(encoding) and not any(file.compression in ("zip", "zst") for file in files)
     is_plain = not any(file.compression or file.content is not None for file in files)
-    return "lines" if by_lines else "bytes", Spans(_span, _with_blocks) if is_plain else None
+    return "lines" if by_lines else "bytes", ByteRanges(_span, _with_blocks) if is_plain else None
 
 
 def blocks_of(piece: Piece, size: int) -> Iterator[bytes]:

@@ -8,10 +8,10 @@ import numpy as np
 
 from freqpairs import limits
 from freqpairs.errors import UsageError, excerpt
-from freqpairs.io.files import Piece
+from freqpairs.io.files.input_files import Piece
 from freqpairs.io.text.decoding import bad_cut
 from freqpairs.io.text.separators import delimiter_for
-from freqpairs.stages.rows import Notes
+from freqpairs.stages.rows import Counters
 
 _OPEN_FIELD = rb'"[^"]*+(?>""[^"]*+)*+'
 _OPEN_BACKSLASH_FIELD = rb'"[^"\\]*+(?>\\[\s\S][^"\\]*+)*+'
@@ -19,11 +19,11 @@ _OPEN_BACKSLASH_FIELD = rb'"[^"\\]*+(?>\\[\s\S][^"\\]*+)*+'
 
 @dataclass
 class BadRows:
-    """Stops at a broken row, or counts it. `notes` is emptied by whoever passes the rows on."""
+    """Stops at a broken row, or counts it. `counters` is emptied by whoever passes the rows on."""
 
     piece: Piece
     skip: bool
-    notes: Notes = field(default_factory=Notes)
+    counters: Counters = field(default_factory=Counters)
 
     def report(self, row: bytes | str, fault: str, remedy: str = "Mend the row") -> None:
         if not self.skip:
@@ -31,15 +31,15 @@ class BadRows:
                 f"{self.piece.file.shown} has a row with {fault}: {excerpt(row)}. "
                 f"{remedy}, or leave such rows out with --skip-bad-rows"
             )
-        self.notes["bad_rows"] += 1
+        self.counters["bad_rows"] += 1
 
     def doubt_the_cut(self) -> None:
         """A fault in part of a file may only mean that the file was cut inside a quoted field."""
         if not self.piece.is_whole:
             raise bad_cut(self.piece.file)
 
-    def take(self) -> Notes:
-        taken, self.notes = self.notes, Notes()
+    def take(self) -> Counters:
+        taken, self.counters = self.counters, Counters()
         return taken
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.errors import UsageError
-from freqpairs.io.files import InputFile
+from freqpairs.io.files.input_files import InputFile
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}  # ties go to the first
 WHITE_SPACE = " "

@@ -12,8 +12,8 @@ from pyarrow import csv
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.cleaning import as_mask
 from freqpairs.io.columns import Wanted, loosely, require_column
-from freqpairs.io.files import InputFile, Piece
-from freqpairs.io.one_hot import ABSENT
+from freqpairs.io.files.input_files import InputFile, Piece
+from freqpairs.io.layouts.one_hot import ABSENT
 from freqpairs.io.tables import Part, encoded
 from freqpairs.io.text import sniff
 from freqpairs.io.text.decoding import skip_lines, whole_lines
@@ -70,7 +70,7 @@ class TableParser:
             return
         columns = self.columns(file, header)
         bad, quoting = BadRows(piece, self.options.skip_bad_rows), Quoting(header.separator, self.options.quoting)
-        bad.notes["title_lines"] = 0 if piece.start else max(0, header.lines - 1)
+        bad.counters["title_lines"] = 0 if piece.start else max(0, header.lines - 1)
         places = sorted({place for _, place in columns}) or [0]
         for chunk in quoting.records(delimited(skip_lines(chunks, header.lines, piece), header.separator, file), bad):
             parsed = _parse(chunk, header, places, bad, quoted=quoting.applies_to(chunk))
@@ -108,7 +108,7 @@ def _parse(chunk: bytes, header: Header, places: list[int], bad: BadRows, *, quo
     def on_wrong_width(row: csv.InvalidRow) -> str:
         text = row.text.replace(delimiter, header.separator)
         if not row.text.strip(f' \t"\x1a{delimiter}'):
-            bad.notes["blank_lines"] += 1
+            bad.counters["blank_lines"] += 1
         elif text not in header.titles:
             wrong_width.append((text, row.actual_columns))
             return "skip" if bad.skip else "error"
@@ -184,5 +184,5 @@ def _without_repeated_headers(table: pa.Table, header: Header, places: list[int]
         )
     keep = np.ones(len(table), bool)
     keep[suspects[is_header]] = False
-    bad.notes["repeated_headers"] += int(is_header.sum())
+    bad.counters["repeated_headers"] += int(is_header.sum())
     return table.filter(keep)

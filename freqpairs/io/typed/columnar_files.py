@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
+from freqpairs.arrays.types import plain_type
 from freqpairs.backends.base import Backend
 from freqpairs.errors import ArrowCannotRead, UsageError, printable
 from freqpairs.io.columns import Wanted
-from freqpairs.io.files import InputFile, Piece
-from freqpairs.io.scan import Fetch, Scan, piece_bytes
-from freqpairs.io.sieve import FILTERED
+from freqpairs.io.files.input_files import InputFile, Piece
+from freqpairs.io.files.scan import Fetch, Scan, piece_bytes
+from freqpairs.io.files.unpacking import look_into, opened, unpacked
+from freqpairs.io.layouts.times import Clock
+from freqpairs.io.row_filters import FILTERED
 from freqpairs.io.tables import Part
-from freqpairs.io.times import Clock
 from freqpairs.io.typed.formats import FORMATS, Feather, Group, Orc, Parquet
 from freqpairs.io.typed.parquet_spans import parquet_spans
-from freqpairs.io.typed.selection import Selection, common_schema, packed_bytes
-from freqpairs.io.typed.types import plain_type
-from freqpairs.io.unpacking import look_into, opened, unpacked
+from freqpairs.io.typed.projection import Projection, common_schema, packed_bytes
 from freqpairs.lazy import cached_property
 from freqpairs.options import Options
-from freqpairs.stages.rows import Notes
+from freqpairs.stages.rows import Counters
 from freqpairs.stages.tuning import Tuning
 
 if TYPE_CHECKING:
@@ -42,10 +42,10 @@ _ARROW_LACKS = re.compile(
 )
 
 
-class Found(NamedTuple):
+class FileColumns(NamedTuple):
     """What the scan knows of a file, and a task gets as its piece's `columns`."""
 
-    selection: Selection
+    selection: Projection
     footer: Any = None
     pruned_rows: int = 0
     zone: "Zone | None" = None  # of the clock by which the file gives its times, if that is not UTC
@@ -63,7 +63,7 @@ class ColumnarFiles:
 
     def __post_init__(self) -> None:
         self.details: dict[str, str] = {}
-        self._described: list[tuple[InputFile, Found, list[Group]]] = []
+        self._described: list[tuple[InputFile, FileColumns, list[Group]]] = []
 
     def schema(self) -> pa.Schema:
         if self._by_spark:
@@ -141,12 +141,12 @@ class ColumnarFiles:
             spark = self.backend.spark(f"a reader for {self.format} that Arrow cannot read")
         else:
             return None
-        from freqpairs.backends.spark.files import inferred
+        from freqpairs.spark.files import inferred
 
         return inferred(spark, self.format, self._filled, self.options)
 
 
-_Described = tuple[Found, list[Group]] | None
+_Described = tuple[FileColumns, list[Group]] | None
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class _Footers:
     is_filtered: bool
     timed: str | None  # the column that a period may prune by
     largest_kept: int  # bytes
-    _known: dict[Any, tuple[Selection, list[pa.Field]]] = field(default_factory=dict)  # most files share a schema
+    _known: dict[Any, tuple[Projection, list[pa.Field]]] = field(default_factory=dict)  # most files share a schema
 
     def describe(self, file: InputFile, backend: Backend | None) -> _Described:
         own = self.wanted.without(file.partitions)
@@ -168,11 +168,11 @@ class _Footers:
             selection, ranged = self._known.get(key) or self._known.setdefault(key, self._select(own, schema, file))
             footer = stored.footer if stored.footer_bytes <= self.largest_kept else None
             groups = stored.groups(selection.stored.names, ranged)
-        return Found(selection, footer, zone=_zone(self.format, selection, file, backend)), groups
+        return FileColumns(selection, footer, zone=_zone(self.format, selection, file, backend)), groups
 
-    def _select(self, own: Wanted, schema: pa.Schema, file: InputFile) -> tuple[Selection, list[pa.Field]]:
+    def _select(self, own: Wanted, schema: pa.Schema, file: InputFile) -> tuple[Projection, list[pa.Field]]:
         """The columns to read, and those whose statistics may prune."""
-        selection = Selection.of(own, schema, file.shown)
+        selection = Projection.of(own, schema, file.shown)
         # Statistics of nanoseconds would have to be cut as the values are, but those of --time-col are never cut.
         timed = dict(zip(own.names, selection.paths, strict=True)).get(self.timed or "")
         return selection, [
@@ -187,12 +187,12 @@ class _Footers:
 def _as_spark_says(
     format: str, wanted: Wanted, schema: pa.Schema, file: InputFile, backend: Backend | None
 ) -> _Described:
-    selection = Selection.of(wanted.without(file.partitions), schema, file.shown)
-    found = Found(selection, zone=_zone(format, selection, file, backend))
+    selection = Projection.of(wanted.without(file.partitions), schema, file.shown)
+    found = FileColumns(selection, zone=_zone(format, selection, file, backend))
     return found, [Group(1, file.size // 4, dict.fromkeys(selection.stored.names, 0))]
 
 
-def _zone(format: str, selection: Selection, file: InputFile, backend: Backend | None) -> "Zone | None":
+def _zone(format: str, selection: Projection, file: InputFile, backend: Backend | None) -> "Zone | None":
     if format != "orc" or not any("timestamp" in str(kind) for kind in selection.stored.types):
         return None
     from freqpairs.io.typed.orc_times import spark_writer_zone
@@ -210,7 +210,7 @@ def _weight(group: Group) -> int:
     return max(8 * group.values, sum(group.sizes.values()), group.rows)
 
 
-def _ranges(group: Group, selection: Selection, schema: pa.Schema) -> "dict[str, Range]":
+def _ranges(group: Group, selection: Projection, schema: pa.Schema) -> "dict[str, Range]":
     """The group's statistics, by the wanted names."""
     if not group.ranges:
         return {}
@@ -238,13 +238,13 @@ def _read(format: str, schema: pa.Schema, tuning: Tuning, pieces: Iterator[Piece
     for piece in pieces:
         selection, footer, pruned_rows, zone = piece.columns
         if pruned_rows:
-            yield Part(selection.take(selection.stored.empty_table(), schema, ""), Notes({FILTERED: pruned_rows}))
+            yield Part(selection.take(selection.stored.empty_table(), schema, ""), Counters({FILTERED: pruned_rows}))
         for table in piece.fetched or _tables(piece, format, footer, tuning):
             if zone:
                 from freqpairs.io.typed.orc_times import with_times_moved
 
                 table = with_times_moved(table, table.column_names, zone.to_instants)
-            yield Part(selection.take(table, schema, piece.file.shown), Notes())
+            yield Part(selection.take(table, schema, piece.file.shown), Counters())
 
 
 def _tables(piece: Piece, format: str, footer: Any, tuning: Tuning) -> Iterator[pa.Table]:

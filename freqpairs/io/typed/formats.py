@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from freqpairs.arrays.types import with_leaves
 from freqpairs.io.tables import decoded_bytes
-from freqpairs.io.typed.types import with_leaves
 from freqpairs.stages.tuning import Tuning
 
 if TYPE_CHECKING:

@@ -13,11 +13,13 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import json
 
+from freqpairs.arrays.types import is_list
 from freqpairs.backends.base import Backend
 from freqpairs.errors import UsageError, WrongGuess, excerpt
 from freqpairs.io.columns import Wanted
-from freqpairs.io.files import InputFile, Piece
-from freqpairs.io.scan import Fetch, Scan, Spans
+from freqpairs.io.files.input_files import InputFile, Piece
+from freqpairs.io.files.scan import ByteRanges, Fetch, Scan
+from freqpairs.io.files.unpacking import head, look_into
 from freqpairs.io.tables import Part
 from freqpairs.io.text.decoding import as_utf8, whole_lines
 from freqpairs.io.text.pieces import SAMPLED_FILES, blocks_of, cut_at_lines, line_fetch
@@ -25,9 +27,7 @@ from freqpairs.io.text.quoting import BadRows
 from freqpairs.io.text.sniff import SAMPLE_BYTES
 from freqpairs.io.typed import json_values
 from freqpairs.io.typed.json_documents import as_lines, starts_document, whole_objects
-from freqpairs.io.typed.selection import Selection, common_schema
-from freqpairs.io.typed.types import is_list
-from freqpairs.io.unpacking import head, look_into
+from freqpairs.io.typed.projection import Projection, common_schema
 from freqpairs.lazy import cached_property
 from freqpairs.options import Options
 from freqpairs.stages.tuning import Tuning
@@ -46,25 +46,25 @@ class JsonFiles:
 
     def __post_init__(self) -> None:
         self.details: dict[str, str] = {}
-        self._selections: dict[tuple[str, ...], Selection] = {}
+        self._selections: dict[tuple[str, ...], Projection] = {}
         self._held: dict[str, set[str]] = {}  # the columns of each file that has rows, once all lines have been read
 
     def schema(self) -> pa.Schema:
         return self._schema
 
     def columns(self, wanted: Wanted, as_text: Collection[str]) -> pa.Schema:
-        if wanted.others and not self.tuning.careful:
+        if wanted.others and not self.tuning.no_guesses:
             raise WrongGuess("any line of JSON may bring another column")
         layouts = {tuple(file.partitions): file.shown for file in reversed(self.files)}
         try:
             for layout, source in layouts.items():
-                self._selections[layout] = Selection.of(wanted.without(layout), self._schema, source)
+                self._selections[layout] = Projection.of(wanted.without(layout), self._schema, source)
             schema = common_schema(wanted, {layouts[key]: each for key, each in self._selections.items()}, as_text)
         except UsageError:
-            if self.tuning.careful:
+            if self.tuning.no_guesses:
                 raise
             raise WrongGuess("the first lines of JSON lack a column") from None
-        if not (self.tuning.careful or all(map(_is_settled, schema.types))):
+        if not (self.tuning.no_guesses or all(map(_is_settled, schema.types))):
             raise WrongGuess("the first lines of JSON do not show all that a column holds")
         return schema
 
@@ -75,7 +75,7 @@ class JsonFiles:
             file, selection = piece.file, self._selections[tuple(piece.file.partitions)]
             paths = zip(selection.wanted.names, selection.paths, strict=True)
             unproven = {path[0] for name, path in paths if name in essential}
-            if self.tuning.careful:
+            if self.tuning.no_guesses:
                 if lacking := unproven - self._held.get(file.uri, unproven):
                     raise UsageError(f"{file.shown} has no column {excerpt(min(lacking))}, which other files have")
                 unproven = set()
@@ -102,7 +102,7 @@ class JsonFiles:
         return cut_at_lines(self.files, self.options.encoding, self.tuning, self.backend, may_cut=may_cut)
 
     @property
-    def _fetch(self) -> tuple[Fetch, Spans | None]:
+    def _fetch(self) -> tuple[Fetch, ByteRanges | None]:
         fetch, spans = line_fetch(self.files, self.options.encoding)
         return "bytes" if self._parser.is_document else fetch, spans
 
@@ -113,13 +113,13 @@ class JsonFiles:
             # The sample's last object may be cut, and the tasks will report any other fault.
             lines = whole_objects(sample.encode())[0].decode() if self._parser.is_document else sample
             kind = json_values.type_of(islice(_objects(lines, lambda _: None), SAMPLE_OBJECTS), kind)
-        if self.tuning.careful:
+        if self.tuning.no_guesses:
             scan = Scan("json", self._pieces, partial(self._parser.types, kind), 0, *self._fetch)
             for uri, own, held in scan.run(self.backend, self.tuning).collect():
                 kind = json_values.joined(kind, own)
                 self._held.setdefault(uri, set()).update(held)
         if not kind.num_fields:
-            fault = UsageError if self.tuning.careful else WrongGuess
+            fault = UsageError if self.tuning.no_guesses else WrongGuess
             raise fault(f"the input has no baskets: {self.files[0].shown} holds no JSON objects")
         return pa.schema(kind)
 

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import orc
 
+from freqpairs.arrays.types import is_list, with_values
 from freqpairs.conditions.times import Integers, Zone
 from freqpairs.errors import UsageError, excerpt
-from freqpairs.io.typed.types import is_list, with_values
 
 # These are the numbers of fields in ORC's protocol buffers.
 _TAIL_POSTSCRIPT, _TAIL_FOOTER, _POSTSCRIPT_COMPRESSION, _FOOTER_STRIPE, _WRITER_ZONE = 1, 2, 2, 3, 3

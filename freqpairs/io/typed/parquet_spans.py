@@ -7,9 +7,9 @@ from typing import IO
 
 import pyarrow as pa
 
-from freqpairs.io.files import Piece
-from freqpairs.io.ranged import ranged_file
-from freqpairs.io.scan import Spans
+from freqpairs.io.files.input_files import Piece
+from freqpairs.io.files.ranged import ranged_file
+from freqpairs.io.files.scan import ByteRanges
 from freqpairs.io.typed.formats import Parquet
 from freqpairs.stages.tuning import Tuning
 
@@ -17,7 +17,7 @@ from freqpairs.stages.tuning import Tuning
 PADDING = 100
 
 
-def parquet_spans(pieces: Sequence[Piece], tuning: Tuning) -> Spans | None:
+def parquet_spans(pieces: Sequence[Piece], tuning: Tuning) -> ByteRanges | None:
     """None unless each span fits half a task, and the wanted columns are most of their bytes."""
     if any(piece.file.compression or piece.columns.footer is None for piece in pieces):
         return None
@@ -26,7 +26,7 @@ def parquet_spans(pieces: Sequence[Piece], tuning: Tuning) -> Spans | None:
     wanted = sum(stop - start for own in chunks for start, stop in own)
     if max(lengths, default=0) > tuning.task_bytes // 2 or sum(lengths) > 2 * wanted + tuning.block_bytes:
         return None
-    return Spans(_find, _fill)
+    return ByteRanges(_find, _fill)
 
 
 def _chunks(piece: Piece) -> list[tuple[int, int]]:

@@ -1,0 +1,232 @@
+"""Files and folders, on a mounted disk or on any other filesystem. Every failure is an `OSError`."""
+
+import contextlib
+import errno
+import os
+import re
+import shutil
+import stat
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import IO, NamedTuple, TypeVar
+
+from freqpairs.errors import UsageError, printable, redact
+
+T = TypeVar("T")
+_ACLS = "system.posix_acl_access", "system.posix_acl_default"
+
+
+class Entry(NamedTuple):
+    path: "Path"
+    is_folder: bool
+    size: int
+    modified: int  # milliseconds
+    fault: str | None = None  # why it is neither a file nor a folder, such as "is a pipe or a device"
+    is_link: bool = False
+
+
+def has_scheme(location: str) -> bool:
+    return bool(re.match(r"[a-zA-Z][\w+.-]*:/", location))
+
+
+def reason(error: OSError) -> str:
+    return printable(error.strerror or str(error))
+
+
+class Path(ABC):
+    uri: str
+    local: str | None = None  # the path as Python opens it, if it is on a disk that is mounted
+
+    def __str__(self) -> str:
+        """For messages."""
+        return printable(self.local or redact(self.uri))
+
+    def __truediv__(self, name: str) -> "Path":
+        return self._at(f"{self.uri.removesuffix('/')}/{name}")
+
+    @property
+    def name(self) -> str:
+        return self.uri.rpartition("/")[2]
+
+    @property
+    def parent(self) -> "Path":
+        """A root is its own parent."""
+        root = re.match(r"[^/]*(//[^/]*)?", self.uri)
+        assert root
+        return self._at(root[0] + (self.uri[root.end() :].rpartition("/")[0] or "/"))
+
+    def contains(self, other: "Path") -> bool:
+        return f"{other.uri}/".startswith(self.uri.rstrip("/") + "/")
+
+    def resolved(self) -> "Path":
+        """Follow symbolic links."""
+        return self
+
+    @property
+    def renames_folders(self) -> bool:
+        """Whether it does so in one step, as an object store does not."""
+        return True
+
+    @property
+    def replaces_objects_atomically(self) -> bool:
+        """On an object store: whether a `put` that fails is known to leave the earlier object as it was."""
+        return False
+
+    def flush(self) -> None:
+        """Make a file's bytes, or a folder's names, outlast a power cut. A remote filesystem sees to that itself."""
+        return
+
+    def as_seen_on_host(self) -> "Path | None":
+        """This path as the work given to `run_on_host` sees it. None if such work cannot open it."""
+        return self
+
+    def run_on_host(self, work: Callable[[], T]) -> T:
+        """Do something on a machine that can open and change this path."""
+        return work()
+
+    def put(self, file: "Path", last_check: Callable[[], None]) -> None:
+        """On an object store: become a copy of a local file in one step, unless `last_check` raises just before."""
+        raise NotImplementedError
+
+    def exists(self) -> bool:
+        return self.entry() is not None
+
+    def read(self, most: int) -> bytes:
+        with self.open() as file:
+            return file.read(most)
+
+    def write(self, content: bytes) -> None:
+        with self.create() as file:
+            file.write(content)
+
+    @abstractmethod
+    def entry(self) -> Entry | None: ...
+
+    @abstractmethod
+    def children(self, prefix: str = "") -> list[Entry]:
+        """In order of name. With a `prefix` it is quick even in a folder that holds very many others."""
+
+    @abstractmethod
+    def open(self) -> IO[bytes]: ...
+
+    @abstractmethod
+    def create(self) -> IO[bytes]: ...
+
+    @abstractmethod
+    def make_folder(self, like: "Path | None" = None) -> None:
+        """With its parents. It is open to nobody that the folder `like` keeps out."""
+
+    @abstractmethod
+    def copy_access(self, model: "Path") -> None:
+        """Take the mode, group and ACL of another path."""
+
+    @abstractmethod
+    def rename(self, target: "Path") -> bool: ...
+
+    @abstractmethod
+    def delete(self) -> bool:
+        """Remove a file or a whole folder. Returns whether it was there, and is gone."""
+
+    @abstractmethod
+    def _at(self, uri: str) -> "Path": ...
+
+
+class LocalPath(Path):
+    local: str
+
+    def __init__(self, path: str) -> None:
+        self.local, self.uri = path, f"file:{path}"
+
+    @classmethod
+    def of(cls, location: str) -> "LocalPath | None":
+        """None if the location names another filesystem."""
+        path = re.sub(r"^file:(//(localhost)?)?(?=/)", "", location)
+        if "\0" in path:
+            raise UsageError(f"the path {printable(path)} holds a zero byte")
+        return None if has_scheme(path) else cls("/" + os.path.abspath(os.path.expanduser(path)).lstrip("/"))
+
+    def resolved(self) -> "LocalPath":
+        return LocalPath(os.path.realpath(self.local))
+
+    def entry(self) -> Entry | None:
+        try:
+            status = os.lstat(self.local)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        try:
+            status = os.stat(self.local) if (is_link := stat.S_ISLNK(status.st_mode)) else status
+        except OSError:
+            return Entry(self, False, 0, 0, "is a link that leads nowhere. Mend it or remove it")
+        is_folder = stat.S_ISDIR(status.st_mode)
+        fault = None if is_folder or stat.S_ISREG(status.st_mode) else "is a pipe or a device. Save it to a file first"
+        return Entry(self, is_folder, status.st_size, status.st_mtime_ns // 10**6, fault, is_link)
+
+    def children(self, prefix: str = "") -> list[Entry]:
+        names = sorted(name for name in os.listdir(self.local) if name.startswith(prefix))
+        return [entry for name in names if (entry := (self / name).entry())]
+
+    def open(self) -> IO[bytes]:
+        return open(self.local, "rb")
+
+    def create(self) -> IO[bytes]:
+        return open(self.local, "wb")
+
+    def flush(self) -> None:
+        descriptor = os.open(self.local, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EBADF):  # a mount that offers no flush
+                raise
+        finally:
+            os.close(descriptor)
+
+    def make_folder(self, like: Path | None = None) -> None:
+        os.makedirs(self.local, 0o700 if like else 0o777)
+        if like:
+            self.copy_access(like)
+            os.chmod(self.local, os.stat(self.local).st_mode | 0o700)  # or the owner could not fill it
+
+    def copy_access(self, model: Path) -> None:
+        source = model.local or ""
+        own, wanted = os.stat(self.local), os.stat(source)
+        if own.st_gid != wanted.st_gid:
+            os.chown(self.local, -1, wanted.st_gid)
+        with contextlib.suppress(PermissionError):  # only root can give a file away
+            os.chown(self.local, wanted.st_uid, -1)
+        own_acls, wanted_acls = _acls(self.local), _acls(source)
+        for name in own_acls.keys() - wanted_acls.keys():  # from the parent folder
+            os.removexattr(self.local, name)
+        for name, acl in wanted_acls.items():
+            os.setxattr(self.local, name, acl)
+        if os.stat(self.local).st_mode != wanted.st_mode:
+            os.chmod(self.local, stat.S_IMODE(wanted.st_mode))
+
+    def rename(self, target: Path) -> bool:
+        try:
+            os.rename(self.local, target.local or "")
+        except OSError:
+            return False
+        return True
+
+    def delete(self) -> bool:
+        try:
+            if os.path.isdir(self.local) and not os.path.islink(self.local):
+                with contextlib.suppress(PermissionError):
+                    os.chmod(self.local, 0o700)
+                shutil.rmtree(self.local)
+            else:
+                os.unlink(self.local)
+        except OSError:
+            return False
+        return True
+
+    def _at(self, uri: str) -> "LocalPath":
+        return LocalPath(uri.removeprefix("file:"))
+
+
+def _acls(path: str) -> dict[str, bytes]:
+    try:
+        return {name: os.getxattr(path, name) for name in os.listxattr(path) if name in _ACLS}
+    except (AttributeError, OSError):  # a system or a filesystem that has none
+        return {}

@@ -1,0 +1,202 @@
+"""Read a column of times, of any type, as nanoseconds from 1970. The machine's zone plays no part."""
+
+import contextlib
+import datetime
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from freqpairs.errors import UsageError, excerpt
+from freqpairs.io.cleaning import Cleaning, as_mask
+from freqpairs.io.columns import partition_of
+from freqpairs.io.files.input_files import InputFile
+from freqpairs.io.tables import encoded, flat
+from freqpairs.kernels.jit import Array
+from freqpairs.options import Options
+from freqpairs.options.time import MOST, UNITS, Period, since_1970
+
+if TYPE_CHECKING:
+    from freqpairs.conditions.pruning import Range
+
+# These lie below every time.
+MISSING, BAD = -(1 << 63), 1 - (1 << 63)
+
+_FRACTION = r"(?P<S>\d{1,6})(?P<finer>\d{0,3})"
+# Abbreviations such as IST name several zones.
+_OFFSET = r"(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)"
+_YEAR_FIRST = (
+    r"^(?P<y>\d{4})[-/.](?P<M>\d\d?)[-/.](?P<d>\d\d?)"
+    rf"(?:[ Tt](?P<H>\d\d?)(?::(?P<m>\d\d)(?::(?P<s>\d\d)(?:[.,]{_FRACTION})?)?)? ?{_OFFSET}?)?$"
+)
+_EITHER_FIRST = r"^\d\d?[-/. ]\d\d?[-/. ]\d\d"
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+# Whatever these do not match is left to Python, which is a hundred times slower.
+_DIRECTIVES = {
+    **{f"%{code}": rf"(?P<{group}>\d\d?)" for code, group in zip("mdHIMS", "MdHhms", strict=True)},
+    "%Y": r"(?P<y>\d{4})",
+    "%y": r"(?P<yy>[0-5]\d|6[0-8])",
+    "%b": r"(?P<MMM>(?i:[a-z]{3}))",
+    "%p": r"(?P<a>(?i:am|pm))",
+    "%f": _FRACTION,
+    "%z": _OFFSET,
+}
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How the column `name` tells the time, and which times are wanted."""
+
+    name: str
+    format: str | None
+    unit: str | None
+    period: Period
+
+    @classmethod
+    def of(cls, options: Options) -> "Clock | None":
+        name = options.time_col
+        return cls(name, options.time_format, options.time_unit, options.period) if name else None
+
+    def check(self, kind: pa.DataType) -> None:
+        column = f"--time-col {excerpt(self.name)}"
+        if _is_number(kind) and not (self.unit or self.format):
+            raise self._needs_unit(column)
+        if is_typed(kind) and (self.unit or self.format):
+            raise UsageError(f"{column} is of type {kind} already. Drop --time-{'unit' if self.unit else 'format'}")
+        if not (is_typed(kind) or _is_number(kind) or kind == pa.string()):
+            raise UsageError(f"{column} is of type {kind}, but must hold timestamps, dates, text or numbers")
+
+    def read(self, column: pa.ChunkedArray) -> Array:
+        """Nanoseconds, or MISSING, or BAD."""
+        if is_typed(column.type):
+            values = flat(column)
+            if pa.types.is_date(values.type):
+                return _scaled(values.view(pa.int32()), 86_400 * 10**9)
+            return _scaled(values.view(pa.int64()), UNITS[values.type.unit])
+        if _is_number(column.type) and self.unit and not pa.types.is_decimal(column.type):
+            return _scaled(Cleaning(False).values(flat(column)), UNITS[self.unit])
+        codes, values = encoded(column)
+        texts = Cleaning(True).values(Cleaning(False).values(values).cast(pa.string()))
+        times = _from_numerals(texts, UNITS[self.unit]) if self.unit else _from_texts(texts, self.format)
+        return np.where(as_mask(texts.is_null()), MISSING, times).take(codes)
+
+    def refuse(self, value: object, source: str, *, skip: bool) -> None:
+        """For a bad time. Unless the options are at fault, it can be skipped."""
+        text, where = str(value).strip(), f"in {source}, --time-col {excerpt(self.name)}"
+        if not (self.unit or self.format):
+            if re.match(_NUMBER, text):
+                raise self._needs_unit(where)
+            if re.match(_EITHER_FIRST, text):
+                raise UsageError(
+                    f"{where} holds {excerpt(text)}, and day and month are never guessed. Give --time-format, such as "
+                    "%d/%m/%Y or '%m/%d/%Y %H:%M'"
+                )
+        if not skip:
+            option = f"--time-unit {self.unit}" if self.unit else f"--time-format {excerpt(self.format)}"
+            kind, remedy = "year-first time", "Give --time-format"
+            if self.unit or self.format:
+                kind, remedy = f"time in {option}", "Check the option"
+            raise UsageError(
+                f"{where} holds {excerpt(text)}, which is no {kind} from 1679 to 2260. {remedy}, or leave such rows "
+                "out with --skip-bad-rows"
+            )
+
+    def may_hold(self, ranges: Mapping[str, "Range"]) -> bool:
+        """False only if a group of rows with these statistics has no time in the period."""
+        ends = self.ends(ranges)
+        return not ends or bool(self.period.meets(*ends))
+
+    def ends(self, ranges: Mapping[str, "Range"]) -> list[int]:
+        """The first and last time of a group of rows, if its statistics tell. Texts need not sort as their times do."""
+        low, high, *_ = ranges.get(self.name, (None, None))
+        if low is None or high is None or not (is_typed(low.type) or (self.unit and _is_number(low.type))):
+            return []
+        ends: list[int] = self.read(pa.chunked_array([pa.array([low, high])])).tolist()
+        return ends if min(ends) > BAD else []
+
+    def of_folders(self, files: Sequence[InputFile]) -> Array:
+        """The time in each file's path, or MISSING, or BAD."""
+        values = [file.partitions.get(partition_of(self.name, file.partitions) or "") for file in files]
+        if not any(values):
+            return np.full(len(files), MISSING)
+        return self.read(pa.chunked_array([values], pa.string()))
+
+    @staticmethod
+    def _needs_unit(column: str) -> UsageError:
+        return UsageError(
+            f"{column} holds numbers. If they count from 1970, give --time-unit s, ms, us or ns; if they are digits of "
+            "dates, give --time-format, such as %Y%m%d"
+        )
+
+
+def is_typed(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+
+def _scaled(numbers: pa.Array, unit: int) -> Array:
+    values, most = np.asarray(numbers.fill_null(0) if numbers.null_count else numbers), MOST // unit
+    if values.dtype.kind == "f":
+        values = values.astype(np.float64)
+    fits = None if -most <= values.min(initial=0) and values.max(initial=0) <= most else abs(values / most) <= 1
+    values = values if fits is None else np.where(fits, values, 0)
+    times: Array = values.astype(np.int64, copy=False) * unit
+    if values.dtype.kind == "f":  # today's floats hold no more than microseconds, so what is finer is only noise
+        times += np.rint((values - np.trunc(values)) * (unit / 1000)).astype(np.int64) * 1000
+    if fits is not None:
+        times[~fits] = BAD
+    if numbers.null_count:
+        times[as_mask(numbers.is_null())] = MISSING
+    return times
+
+
+def _from_numerals(texts: pa.Array, unit: int) -> Array:
+    """Whole numbers and fractions are read apart, as a float would round them."""
+    if pc.all(pc.ascii_is_decimal(texts)).as_py():
+        with contextlib.suppress(pa.ArrowInvalid):
+            return _scaled(texts.cast(pa.int64()), unit)
+    sign, whole, fraction = pc.extract_regex(texts, r"^(?P<a>[-+]?)(?P<b>\d{1,19})(?:\.(?P<c>\d*))?$").flatten()
+    billionths = pc.utf8_rpad(pc.utf8_slice_codeunits(fraction.fill_null(""), 0, 9), 9, "0").cast(pa.int64())
+    times = _scaled(whole.cast(pa.uint64()), unit)
+    exact = (times + np.asarray(billionths) * unit // 10**9) * np.where(as_mask(pc.equal(sign, "-")), -1, 1)
+    floats = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, "inf").cast(pa.float64())
+    return np.where(times > BAD, exact, _scaled(floats, unit))
+
+
+def _from_texts(texts: pa.Array, format: str | None) -> Array:
+    if format is None:
+        for zone in (None, "UTC"):  # Arrow is quick, but takes only texts that all have an offset, or all lack one
+            with contextlib.suppress(pa.ArrowInvalid):
+                texts.drop_null()[:1].cast(pa.timestamp("ns", zone))  # to fail on many is slow
+                return _scaled(texts.cast(pa.timestamp("ns", zone)).view(pa.int64()), 1)
+        return _matched(texts, _YEAR_FIRST)
+    pieces = re.findall(r"%.?|.", format, re.S)
+    codes = [piece for piece in pieces if piece[0] == "%"]
+    times = np.full(len(texts), BAD)
+    if len(set(codes)) == len(codes) and set(codes) <= set(_DIRECTIVES) and ("%I" in codes) == ("%p" in codes):
+        times = _matched(
+            texts, "^" + "".join(_DIRECTIVES.get(each) or rf"\x{{{ord(each):x}}}" for each in pieces) + "$"
+        )
+    for place in np.flatnonzero((times == BAD) & as_mask(texts.is_valid())):
+        with contextlib.suppress(ValueError, re.error):
+            time = since_1970(datetime.datetime.strptime(texts[place].as_py(), format))
+            times[place] = time if abs(time) <= MOST else BAD
+    return times
+
+
+def _matched(texts: pa.Array, regex: str) -> Array:
+    from freqpairs.conditions.time_text import read  # only such text is worth the time that these take to load
+    from freqpairs.conditions.types import INSTANT
+
+    times = _scaled(read(texts, regex, INSTANT).view(pa.int64()), UNITS["us"])
+    if "<finer>" in regex:
+        finer = pc.struct_field(pc.extract_regex(texts, regex), "finer").fill_null("")
+        times += np.asarray(pc.utf8_rpad(finer, 3, "0").cast(pa.int64())) * (times > BAD)
+    return np.maximum(times, BAD)
