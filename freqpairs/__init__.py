@@ -1,32 +1,26 @@
 """Exact frequent item pairs in massive transaction data, in this process or on Apache Spark."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from freqpairs.commands import COUNTING_COMMANDS
 from freqpairs.errors import FreqpairsError, RunError, UsageError
 from freqpairs.summary import Summary, read_summary
 
+_FUNCTIONS = "load", "read", *COUNTING_COMMANDS
+__all__ = ["FreqpairsError", "RunError", "Summary", "UsageError", "read_summary"]
+
 if TYPE_CHECKING:
-    from freqpairs.api import evaluate, load, mine, profile, read, recommend, rules
+    from freqpairs.api.signatures import *  # noqa: F403
+else:
+    __all__ += _FUNCTIONS
 
-__all__ = [
-    "FreqpairsError",
-    "RunError",
-    "Summary",
-    "UsageError",
-    "evaluate",
-    "load",
-    "mine",
-    "profile",
-    "read",
-    "read_summary",
-    "recommend",
-    "rules",
-]
+    def __getattr__(name: str) -> object:
+        # NumPy and Arrow load on first use, so that the command line can answer --help without them.
+        if name not in _FUNCTIONS:
+            raise AttributeError(f"module 'freqpairs' has no attribute {name!r}")
+        from freqpairs.api import FUNCTIONS
 
+        return FUNCTIONS[name]
 
-def __getattr__(name: str) -> Any:
-    # NumPy and Arrow load on first use, so that the command line can answer --help without them.
-    if name in __all__:
-        return getattr(importlib.import_module("freqpairs.api"), name)
-    raise AttributeError(f"module 'freqpairs' has no attribute {name!r}")
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -20,6 +20,7 @@ from freqpairs.io.run import Run
 from freqpairs.kernels.carts import FILLER, best_for_carts
 from freqpairs.kernels.encoding import Lookup
 from freqpairs.kernels.jit import Array, offsets_of
+from freqpairs.options import Options
 from freqpairs.stages.blocks import pack, take_census
 from freqpairs.stages.regroup import regroup
 from freqpairs.stages.result_rows import ResultRows
@@ -44,7 +45,7 @@ class _Finder:
 
 
 class Suggestions:
-    def __init__(self, lists: ListIndex, run: Run) -> None:
+    def __init__(self, lists: ListIndex, run: Run[Options], per_cart: int) -> None:
         source, options, tuning, backend = run
         if not (options.basket_col and options.item_col):
             raise UsageError("suggest needs --basket-col, the column that names the cart, and --item-col")
@@ -65,7 +66,7 @@ class Suggestions:
         self._order = [(name, "ascending") for name in (*keys, "rank")]
         with backend.stage("suggest", quiet=True):
             self._carts = regroup(backend, self.input.baskets, tuning)
-            self._suggest = partial(_suggest, backend.share(lists), self._schema, options.per_cart, tuning.table_bytes)
+            self._suggest = partial(_suggest, backend.share(lists), self._schema, per_cart, tuning.table_bytes)
 
     def rows(self, *, hold: bool = True) -> ResultRows:
         with self._backend.stage("suggest", quiet=True):

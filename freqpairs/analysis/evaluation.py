@@ -1,4 +1,4 @@
-"""`evaluate`: how well the lists from the earlier baskets foretell the held-out ones."""
+"""`evaluate`: how well the lists from some baskets foretell the held-out ones."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,83 +8,87 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from freqpairs.analysis.columns import BEST_SELLERS, ResultColumns
-from freqpairs.analysis.holdout import HeldOut
-from freqpairs.analysis.trial_lists import Trial, with_new_items
+from freqpairs.analysis.columns import FixedColumns, ResultColumns, require_free_name
+from freqpairs.analysis.trial_lists import Trial
+from freqpairs.analysis.verdict import BEST_SELLERS
 from freqpairs.backends.base import Shared
-from freqpairs.counting import Count, Counting
 from freqpairs.errors import UsageError
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.scoring import Scorer, mean_shares
 from freqpairs.kernels.windows import Events
-from freqpairs.options.time import written
 from freqpairs.stages.blocks import Block, require_unchanged
-from freqpairs.stages.engine import COUNT_PAIRS
+from freqpairs.stages.engine import COUNT_PAIRS, Engine, PairCounts
 from freqpairs.stages.frequent import FrequentItems
 
+_SCORES = {"ranking": "string", "hit_rate": "float64", "recall": "float64", "coverage": "float64"}
+_SEGMENT_SIZES = {"baskets": "int64", "scored_baskets": "int64"}
 
-class Evaluation(NamedTuple):
+
+class Scores(NamedTuple):
     table: pa.Table
-    learned: FrequentItems  # every item
-    counters: Counter[str]
+    counters: Counter[str]  # those of stage 2, and how many "pairs" the lists have
     details: dict[str, Any]  # for the summary
 
 
 class _Test(NamedTuple):
+    """What a task needs in order to score held-out baskets."""
+
     items: FrequentItems  # the held-out ones
-    segment_of: Array  # among the segments of both sides
+    segment_of: Array  # of each, among the segments of both sides
     segments: int
     lists: tuple[Array, Array]
 
 
-def evaluate(counting: Counting, count: Count, held_out: HeldOut, columns: ResultColumns) -> Evaluation:
-    _, options, _, backend = counting.run
-    if not held_out.engine.census.lengths:
-        raise UsageError("every held-out basket is above --max-basket-size. Raise it, or lengthen --holdout")
-    learned, tested = counting.every_item(), counting.every_item(held_out.engine)
-    every, ranks = with_new_items(learned, tested)
-    held_out_rank = np.full(len(every), len(tested), np.uint32)
-    held_out_rank[ranks] = np.arange(len(tested))
-    filling = counting.filling(count, every)
-    trial = Trial(
-        counting.selection, options.rankings, filling, bool(options.fill), len(learned), len(tested), held_out_rank
-    )
+def score_columns(segment_column: str | None) -> FixedColumns:
+    order = [("hit_rate", "descending"), ("ranking", "ascending")]
+    if not segment_column:
+        return FixedColumns(pa.schema(_SCORES), order)
+    require_free_name(segment_column, _SCORES | _SEGMENT_SIZES)
+    schema = pa.schema({segment_column: "string"} | _SCORES | _SEGMENT_SIZES)
+    return FixedColumns(schema, [(segment_column, "ascending"), *order])
+
+
+def score_lists(trial: Trial, learned_pairs: PairCounts, held_out: Engine, columns: ResultColumns) -> Scores:
+    backend, every, tested = held_out.backend, trial.items.every, trial.items.held_out
     with backend.stage(COUNT_PAIRS):
-        lists, covered, counters = trial.lists(backend, count.pairs, mirrored=count.mirrored)
+        lists, covered, counters = trial.lists(backend, learned_pairs)
     with backend.stage("score"):
-        totals = _totals(counting, held_out, _Test(tested, every.segment_of[ranks], len(every.baskets), lists))
-        held_out.engine.drop_blocks()
-    if not totals[:, -1].any():
+        test = _Test(tested, every.segment_of[trial.items.ranks_of_held_out], len(every.baskets), lists)
+        totals = _totals(held_out, test)
+        held_out.drop_blocks()
+    scored_baskets = int(totals[:, -1].sum())
+    if not scored_baskets:
+        wanted = "a pair of items" if tested.is_row.all() else "a pair of items with one of --containing"
         raise UsageError(
-            f"none of the {tested.baskets.sum():,} held-out baskets has a pair of items"
-            f"{' with one of --containing' * bool(options.containing)}, so there is nothing to score. "
+            f"none of the {tested.baskets.sum():,} held-out baskets has {wanted}, so there is nothing to score. "
             "Lengthen --holdout, or check --basket-col and the options for time"
         )
-    names = [*options.rankings, BEST_SELLERS]
+    names = [*trial.rankings, BEST_SELLERS]
     details = {
-        "after": written(held_out.after),
         "baskets": int(tested.baskets.sum()),
-        "scored_baskets": int(totals[:, -1].sum()),
+        "scored_baskets": scored_baskets,
         "hit_rates": dict(zip(names, mean_shares(totals.sum(axis=0))[::2], strict=True)),
     }
-    return Evaluation(_table(columns, names, every, totals, covered), learned, counters, details)
+    return Scores(_table(columns, names, every, totals, covered), counters, details)
 
 
-def _totals(counting: Counting, held_out: HeldOut, test: _Test) -> Array:
-    parts = held_out.engine.blocks.map_partitions(partial(_score, counting.run.backend.share(test))).collect()
-    require_unchanged(held_out.engine.census.digest, sum(digest for *_, digest in parts))
+def _totals(held_out: Engine, test: _Test) -> Array:
+    """A row for each segment, as `Scorer` adds it up. Its last entry is the number of baskets that were scored."""
+    parts = held_out.blocks.map_partitions(partial(_score, held_out.backend.share(test))).collect()
+    require_unchanged(held_out.census.digest, sum(digest for *_, digest in parts))
     totals = np.zeros((test.segments, parts[0][1].shape[1]), np.int64)
-    for segments, some, _ in parts:
-        totals[segments] += some
+    for segments, own_totals, _ in parts:
+        totals[segments] += own_totals
     return totals
 
 
 def _score(shared: Shared[_Test], blocks: Iterable[Block]) -> list[tuple[Array, Array, int]]:
+    """The segments in which a partition has baskets to score, their totals, and the digest of its blocks."""
     items, segment_of, segments, lists = shared.value
     scorer, timing, digest = Scorer(lists, items.is_row, segment_of, segments), items.timing, 0
     for block in blocks:
-        ranks, baskets = items.ranks(block.items), block.events or Events(block.offsets, block.codes, None, None)
-        baskets = baskets._replace(codes=ranks.take(baskets.codes))
+        baskets = block.events or Events(block.offsets, block.codes, None, None)
+        baskets = baskets._replace(codes=items.ranks(block.items).take(baskets.codes))
         require_unchanged(0, int(np.any(baskets.codes == len(items))))
         scorer.add(baskets, timing.within, ordered=timing.ordered, has_windows=timing.has_windows)
         digest += block.census.digest
@@ -98,12 +102,14 @@ def _table(
     def by_segment(ranks: Array) -> Array:
         return np.bincount(every.segment_of[ranks], minlength=len(totals))
 
-    shares = [share for row in totals for share in mean_shares(row)]
+    # The table has a row for each ranking in each segment.
     segment_of = np.repeat(np.arange(len(totals)), len(names))
-    items = by_segment(np.flatnonzero(every.counts))[segment_of]
-    listed = np.stack(list(map(by_segment, covered)), axis=1).ravel()
-    scores = [pa.array(shares[start::2], pa.float64()) for start in (0, 1)]
-    table = [names * len(totals), *scores, pa.array(listed / np.maximum(items, 1), mask=items == 0)]
+    shares = [share for row in totals for share in mean_shares(row)]
+    hit_rates, recalls = pa.array(shares[0::2], pa.float64()), pa.array(shares[1::2], pa.float64())
+    learned_items = by_segment(np.flatnonzero(every.counts))[segment_of]
+    listed_items = np.stack(list(map(by_segment, covered)), axis=1).ravel()
+    coverages = pa.array(listed_items / np.maximum(learned_items, 1), mask=learned_items == 0)
+    table = [names * len(totals), hit_rates, recalls, coverages]
     if every.segments is not None:
         table = [every.segments.take(segment_of), *table, every.baskets[segment_of], totals[segment_of, -1]]
     return pa.table(table, columns.schema.names).sort_by(list(columns.order))

@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.analysis.nesting import unnested
-from freqpairs.found import Found
 from freqpairs.io.cleaning import as_mask
 from freqpairs.io.tables import encoded, flat
 from freqpairs.kernels.carts import FILLER
 from freqpairs.kernels.encoding import encode
 from freqpairs.kernels.jit import Array
+from freqpairs.stages.result_rows import ResultRows
+from freqpairs.summary import Summary
 from freqpairs.stages.sorting import order_by, places
 
 
@@ -43,9 +44,9 @@ class ListIndex:
     scores: Array
 
     @classmethod
-    def of(cls, found: Found) -> "ListIndex":
-        rows, segment_col = found.rows, found.options.segment_col
-        pack = partial(_packed, segment_col, bool(found.options.fill))
+    def of(cls, rows: ResultRows, summary: Summary) -> "ListIndex":
+        segment_col = None if summary.segments is None else rows.schema.names[0]
+        pack = partial(_packed, segment_col, bool(summary.options.get("fill")))
         with rows.backend.stage("read lists", quiet=True):
             parts = [pack(rows.schema.empty_table()), *rows.tables.map(pack).collect()]
         items, firsts, item_codes = _merged([part.items for part in parts])
@@ -69,7 +70,7 @@ class ListIndex:
             labels if "item_label" in rows.schema.names else None,
             segment_col,
             segments,
-            found.options.ignore_case,
+            bool(summary.options.get("ignore_case")),
             owners[starts],
             np.append(starts, [len(owners)] * 2),
             partners,

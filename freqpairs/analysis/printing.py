@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from freqpairs.analysis.columns import BEST_SELLERS, ITEM_COLUMNS
+from freqpairs.analysis.columns import ITEM_COLUMNS
 from freqpairs.analysis.profile import Shape
 from freqpairs.arrays import python_values
 from freqpairs.errors import printable
 from freqpairs.summary import Summary
 
-_ITEM_NAMES = {name for names in ITEM_COLUMNS.values() for name in names} | {"partners"}
+_ITEM_NAMES = {name for names in ITEM_COLUMNS for name in names} | {"partners"}
 
 
 def cells(table: pa.Table) -> Iterator[list[str]]:
@@ -63,45 +63,23 @@ def profile_lines(shape: Shape, summary: Summary) -> Iterator[str]:
         yield f"Suggested: --min-count {shape.suggested_min_count}"
 
 
-def verdict(summary: Summary) -> str:
-    """Which ranking of `evaluate` won, by its hit rate over all segments."""
-    holdout = summary.holdout or {}
-    rates, scored = dict(holdout["hit_rates"]), holdout["scored_baskets"]
-    plain, best = rates.pop(BEST_SELLERS), max(rates.values())
-    winners = [name for name, rate in rates.items() if rate == best]
-    names = " and ".join(", ".join(winners).rsplit(", ", 1))
-    digits = next((digits for digits in range(1, 7) if f"{best:.{digits}%}" != f"{plain:.{digits}%}"), 1)
-    basis = f"{scored:,} held-out basket{'s' * (scored != 1)}"
-    if best > plain:
-        return (
-            f"{names} {'won' if len(winners) == 1 else 'tied for first'}, with a hit rate of {best:.{digits}%} against "
-            f"{plain:.{digits}%} for best-sellers, on {basis}"
-        )
-    return (
-        f"no ranking beat best-sellers, with their hit rate of {plain:.{digits}%} on {basis}; {names} came closest, "
-        f"with {best:.{digits}%}{'' if summary.options.get('fill') else '. Try --fill popular'}"
-    )
-
-
-def outcome(summary: Summary) -> str:
-    if summary.command == "evaluate":
-        return verdict(summary)
-    if summary.command == "suggest":
-        rows, carts = summary.pairs, summary.baskets
-        return f"{rows:,} suggestion{'s' * (rows != 1)} for {carts:,} cart{'s' * (carts != 1)}"
-    what = {"mine": "pair", "rules": "rule", "recommend": "recommendation", "profile": "pair"}[summary.command]
-    what = "list" if summary.options.get("nested") else what
-    segments = f" in {summary.segments:,} segments" if summary.segments else ""
-    reasons = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in summary.left_out.items())
-    separator = f"; separator: {summary.input['separator']}" if "separator" in summary.input else ""
+def outcome(rows: str, summary: Summary) -> str:
+    """One line on what a run found. `rows` says how many rows that is, such as "3 pairs"."""
+    baskets = f"{summary.baskets:,} baskets"
     items = f"{summary.frequent_items:,} frequent of {summary.items:,} items"
-    if summary.segments:  # an item is frequent or not in each segment
+    if summary.segments:  # An item is frequent or not in each segment.
+        baskets += f" in {summary.segments:,} segments"
         items = f"{summary.items:,} items, frequent {summary.frequent_items:,} times over the segments"
-    return (
-        f"{summary.pairs:,} {what}{'s' * (summary.pairs != 1)} from {summary.baskets:,} baskets{segments} "
-        f"(min count {summary.min_count:,}; {items}{separator}"
-        f"{'; left out: ' * bool(reasons)}{reasons})"
-    )
+    facts = [f"min count {summary.min_count:,}", items]
+    if "separator" in summary.input:
+        facts.append(f"separator: {summary.input['separator']}")
+    if summary.left_out:
+        facts.append(f"left out: {left_out_in_words(summary.left_out)}")
+    return f"{rows} from {baskets} ({'; '.join(facts)})"
+
+
+def left_out_in_words(left_out: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in left_out.items())
 
 
 def _is_measure(field: pa.Field) -> bool:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from freqpairs.analysis.columns import FixedColumns
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.engine import COUNT_PAIRS, Engine, PairCounts
 from freqpairs.stages.frequent import Threshold
@@ -19,6 +21,10 @@ MOST_ITEMS = 1_000_000
 ENOUGH_PAIRS = 1000
 LOWEST_SUGGESTION = 5
 PERCENTILES = 50, 90, 99, 100
+THRESHOLD_COLUMNS = FixedColumns(
+    pa.schema({"min_count": "int64", "min_support": "float64", "frequent_items": "int64", "pairs": "int64", "work": "int64"}),
+    [("min_count", "descending")],
+)
 
 
 class Rung(NamedTuple):
@@ -36,6 +42,9 @@ class Shape:
     largest_baskets: list[tuple[int, str]]  # length, and the key or the first items
     ladder: list[Rung]  # highest first
     suggested_min_count: int | None
+
+    def ladder_table(self) -> pa.Table:
+        return pa.Table.from_pylist([rung._asdict() for rung in self.ladder], THRESHOLD_COLUMNS.schema)
 
 
 def profile_baskets(engine: Engine, floor: Threshold | None) -> tuple[Shape, ItemCounts, PairCounts]:

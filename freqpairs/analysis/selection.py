@@ -1,96 +1,125 @@
-"""Which of the frequent pairs a command keeps. This runs in stage 2's own tasks, a batch at a time."""
+"""Which of the frequent pairs make a result's rows. This runs in stage 2's own tasks, a batch at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
-from freqpairs.analysis.partner_rules import PartnerRules, Rulebook
+from freqpairs.analysis.partner_rules import Rulebook
 from freqpairs.backends.base import Shared
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.selection import best_of_runs, contenders
-from freqpairs.measures.contingency import UNSIGNED, Table
+from freqpairs.measures import MEASURES
+from freqpairs.measures.contingency import ContingencyTable
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.pairs import Pairs
+from freqpairs.stages.top import Select
 
 
-def table_of(items: FrequentItems, pairs: Pairs) -> Table:
+def table_of(items: FrequentItems, pairs: Pairs) -> ContingencyTable:
+    """The counts of the rules that lead from each pair's row to its partner."""
     baskets = items.baskets[items.segment_of[pairs.rows]] if len(items.baskets) > 1 else items.baskets
-    ends = items.antecedent_counts[pairs.rows], items.consequent_counts[pairs.partners]
-    return Table(pairs.counts, *ends, np.broadcast_to(baskets, len(pairs)))
+    antecedents, consequents = items.antecedent_counts[pairs.rows], items.consequent_counts[pairs.partners]
+    return ContingencyTable(pairs.counts, antecedents, consequents, np.broadcast_to(baskets, len(pairs)))
 
 
 def list_starts(pairs: Pairs) -> Array:
+    """Where each item's run of partners begins."""
     return np.flatnonzero(np.diff(pairs.rows.astype(np.int64), prepend=-1))
 
 
 @dataclass(frozen=True)
-class Selection:
-    command: str
-    min_confidence: Fraction | None
-    min_lift: Fraction | None
-    per_item: int
-    rank_by: str
+class PairFilter:
+    """`--min-confidence`, `--min-lift` and the rules on partners."""
+
+    min_confidence: Fraction | None = None
+    min_lift: Fraction | None = None
     rulebook: Shared[Rulebook] | None = None
 
-    def pairs(self, items: FrequentItems, pairs: Pairs) -> Pairs:
-        """The pairs that pass the filters in a direction that the result can hold."""
+    def passing_either_way(self, items: FrequentItems, pairs: Pairs, *, for_lists: bool = False) -> Pairs:
+        """The pairs that pass in either direction, or in their own if they have one.
+
+        For lists, only the direction that leads from an item whose list is wanted can pass.
+        """
         if items.timing.directed:
-            pairs = pairs[items.is_row[pairs.rows]] if self.command == "recommend" else pairs
-            return self._rules(items, self._allowed(items, pairs))
-        # With `--containing`, only the named items get a list, so a pair counts only in the direction from one.
-        has_few_lists = self.command == "recommend" and not items.is_row.all()
-        if not (self.rulebook or has_few_lists) and self.min_confidence is None and self.min_lift is None:
+            if for_lists:
+                pairs = pairs[items.is_row[pairs.rows]]
+            return self.strong_enough(items, self.allowed(items, pairs))
+        if self == PairFilter():
             return pairs
-        # The rule from the rarer item is the more confident of the two.
+        forth = self._may_lead(items, pairs.rows, pairs.partners, for_lists=for_lists)
+        back = self._may_lead(items, pairs.partners, pairs.rows, for_lists=for_lists)
+        # Where both directions are open, the rule from the rarer item is the more confident of the two.
         is_commoner = items.counts[pairs.rows] > items.counts[pairs.partners]
-        if not (self.rulebook or has_few_lists):
-            return self._rules(items, pairs.turned(is_commoner))
-        rules = self.rulebook.value.of(items) if self.rulebook else PartnerRules.none(items)
-        forth, back = rules.allow(pairs.rows, pairs.partners), rules.allow(pairs.partners, pairs.rows)
-        if has_few_lists:
-            forth &= items.is_row[pairs.rows]
-            back &= items.is_row[pairs.partners]
-        return self._rules(items, pairs.turned(back & (is_commoner | ~forth))[forth | back])
+        return self.strong_enough(items, pairs.turned(back & (is_commoner | ~forth))[forth | back])
 
-    def rows(self, items: FrequentItems, pairs: Pairs, *, mirrored: bool) -> Pairs:
-        """The rows of the result. If `mirrored`, the batch holds all the partners of its items already."""
-        if self.command == "mine":
-            return self.pairs(items, pairs)
-        if self.command == "rules":
-            return self._rules(items, self._directed(items, pairs, mirrored))
-        return self.best(items, self.contenders(items, pairs, mirrored=mirrored))
+    def passing_rules(self, items: FrequentItems, pairs: Pairs) -> Pairs:
+        """Each direction of each pair that passes, as a row of its own."""
+        return self.strong_enough(items, self.allowed(items, in_both_directions(items, pairs)))
 
-    def contenders(self, items: FrequentItems, pairs: Pairs, *, mirrored: bool) -> Pairs:
-        """The partners that some ranking could list."""
-        pairs = self._directed(items, pairs, mirrored)
-        if not mirrored:
+    def allowed(self, items: FrequentItems, rules: Pairs) -> Pairs:
+        """Those that meet the rules on partners."""
+        if self.rulebook is None:
+            return rules
+        return rules[self.rulebook.value.of(items).allow(rules.rows, rules.partners)]
+
+    def strong_enough(self, items: FrequentItems, rules: Pairs) -> Pairs:
+        if self.min_confidence is not None:
+            rules = rules[table_of(items, rules).confidence_reaches(self.min_confidence)]
+        if self.min_lift is not None:
+            rules = rules[table_of(items, rules).lift_reaches(self.min_lift)]
+        return rules
+
+    def _may_lead(self, items: FrequentItems, antecedents: Array, consequents: Array, *, for_lists: bool) -> Array:
+        may_lead: Array = items.is_row[antecedents] if for_lists else np.ones(len(antecedents), bool)
+        if self.rulebook:
+            may_lead &= self.rulebook.value.of(items).allow(antecedents, consequents)
+        return may_lead
+
+
+def in_both_directions(items: FrequentItems, pairs: Pairs) -> Pairs:
+    """Pairs that have a direction keep it. Any other leads both ways."""
+    return pairs if items.timing.directed else Pairs.concatenate([pairs, pairs.swapped()])
+
+
+@dataclass(frozen=True)
+class ListSelection:
+    """Picks the `per_item` best partners of each item."""
+
+    pair_filter: PairFilter
+    per_item: int
+    mirrored: bool  # Each batch holds all the partners of its items already, an item at a time.
+
+    def ranked_by(self, ranking: str) -> Select:
+        return lambda items, pairs: self.lists(items, pairs, [ranking])[0]
+
+    def lists(self, items: FrequentItems, pairs: Pairs, rankings: Sequence[str]) -> list[Pairs]:
+        """The lists of a batch's items under each of the rankings, best partner first."""
+        partners = self._allowed_partners(items, pairs)
+        # A partner that beats another also passes the filters if that one does, so the filters may come second.
+        candidates = {
+            is_pruned: self.pair_filter.strong_enough(items, self._pruned(items, partners) if is_pruned else partners)
+            for is_pruned in {MEASURES[ranking].prunable for ranking in rankings}
+        }
+        return [self._best(items, candidates[MEASURES[ranking].prunable], ranking) for ranking in rankings]
+
+    def _allowed_partners(self, items: FrequentItems, pairs: Pairs) -> Pairs:
+        if not self.mirrored:
+            pairs = in_both_directions(items, pairs)
             pairs = pairs[items.is_row[pairs.rows]]
             pairs = pairs[np.argsort(pairs.rows, kind="stable")]
-        # Whatever beats a partner also passes the filters if that one does, so the filters may come second.
-        return self._rules(
-            items, pairs[contenders(pairs.rows, pairs.partners, pairs.counts, items.consequent_counts, self.per_item)]
-        )
+        return self.pair_filter.allowed(items, pairs)
 
-    def best(self, items: FrequentItems, pairs: Pairs) -> Pairs:
-        """The lists, from the `contenders`."""
-        if self.rank_by in UNSIGNED:
-            pairs = pairs[table_of(items, pairs).excess > 0]
-        scores = table_of(items, pairs).measure(self.rank_by)
+    def _pruned(self, items: FrequentItems, partners: Pairs) -> Pairs:
+        """Leave out each partner that `per_item` others beat in both count and rarity."""
+        kept = contenders(partners.rows, partners.partners, partners.counts, items.consequent_counts, self.per_item)
+        return partners[kept]
+
+    def _best(self, items: FrequentItems, candidates: Pairs, ranking: str) -> Pairs:
+        measure = MEASURES[ranking]
+        if measure.unsigned:
+            candidates = candidates[table_of(items, candidates).excess > 0]
+        scores = measure.of(table_of(items, candidates))
         scores = np.where(np.isnan(scores), -np.inf, scores)
-        return pairs[best_of_runs(pairs.rows, scores, items.alphabetical[pairs.partners], self.per_item)]
-
-    def _directed(self, items: FrequentItems, pairs: Pairs, mirrored: bool) -> Pairs:
-        if not (mirrored or items.timing.directed):
-            pairs = Pairs.concatenate([pairs, pairs.swapped()])
-        return self._allowed(items, pairs)
-
-    def _allowed(self, items: FrequentItems, pairs: Pairs) -> Pairs:
-        return pairs[self.rulebook.value.of(items).allow(pairs.rows, pairs.partners)] if self.rulebook else pairs
-
-    def _rules(self, items: FrequentItems, pairs: Pairs) -> Pairs:
-        if self.min_confidence is not None:
-            pairs = pairs[table_of(items, pairs).confidence_reaches(self.min_confidence)]
-        if self.min_lift is not None:
-            pairs = pairs[table_of(items, pairs).lift_reaches(self.min_lift)]
-        return pairs
+        return candidates[best_of_runs(candidates.rows, scores, items.alphabetical[candidates.partners], self.per_item)]

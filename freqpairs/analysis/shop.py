@@ -18,6 +18,7 @@ from freqpairs.io.lookups.catalogue import UNKNOWN, CodedColumn, read_catalogue,
 from freqpairs.io.lookups.ids import Ids
 from freqpairs.io.run import Run
 from freqpairs.kernels.encoding import encode
+from freqpairs.options import Options
 from freqpairs.stages.rows import Counters, Rows
 
 NO_LEVEL = "items_without_level"
@@ -26,7 +27,7 @@ MOST_NOTED = 1000
 
 
 class Shop:
-    def __init__(self, run: Run, reading: BasketInput) -> None:
+    def __init__(self, run: Run[Options], reading: BasketInput) -> None:
         options, share = run.options, run.backend.share
         self._level, self._catalogue, self.rulebook = options.item_level, None, None
         self.details: dict[str, Any] | None = None

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from freqpairs.analysis.filling import Filling
-from freqpairs.analysis.selection import Selection, list_starts
+from freqpairs.analysis.selection import ListSelection, list_starts
 from freqpairs.backends.base import Backend, Shared
 from freqpairs.kernels.encoding import positions_in
 from freqpairs.kernels.jit import Array, offsets_of
@@ -20,8 +20,18 @@ from freqpairs.stages.pairs import Pairs
 from freqpairs.stages.sorting import order_by
 
 
-def with_new_items(learned: FrequentItems, held_out: FrequentItems) -> tuple[FrequentItems, Array]:
-    """Also gives the ranks of the held-out items. New ones come last with a count of 0, so they join no list."""
+class TrialItems(NamedTuple):
+    """The items of both sides."""
+
+    every: FrequentItems  # Those that were learned from come first, and the others have a count of 0.
+    learned_count: int
+    held_out: FrequentItems
+    ranks_of_held_out: Array  # among `every`
+    held_out_ranks: Array  # of `every` among the held-out, or their number for an item that is not held out
+
+
+def with_new_items(learned: FrequentItems, held_out: FrequentItems) -> TrialItems:
+    """The items that are new among the held-out ones get lists too, but join none."""
     segments, segment_of, baskets = learned.segments, held_out.segment_of, learned.baskets
     columns: tuple[pa.Array, ...] = (held_out.items,)
     if segments is not None and held_out.segments is not None:
@@ -48,7 +58,9 @@ def with_new_items(learned: FrequentItems, held_out: FrequentItems) -> tuple[Fre
         baskets=baskets,
         role_counts=learned.role_counts and (padded(learned.antecedent_counts), padded(learned.consequent_counts)),
     )
-    return every, ranks
+    held_out_ranks = np.full(len(every), len(held_out), np.uint32)
+    held_out_ranks[ranks] = np.arange(len(held_out))
+    return TrialItems(every, len(learned), held_out, ranks, held_out_ranks)
 
 
 class _Part(NamedTuple):
@@ -67,20 +79,18 @@ class TrialLists(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    selection: Selection
+    selection: ListSelection
     rankings: Sequence[str]
     filling: Filling
     is_filled: bool
-    learned: int  # how many of all items were learned from
-    held_out: int
-    held_out_rank: Array  # of each of all items, or `held_out`
+    items: TrialItems
 
-    def lists(self, backend: Backend, counted: PairCounts, *, mirrored: bool) -> TrialLists:
+    def lists(self, backend: Backend, counted: PairCounts) -> TrialLists:
         """Those of the rankings, and then the best-sellers."""
         counters, ways = Counter[str](), len(self.rankings) + 1
         parts: list[list[_Part]] = [[] for _ in range(ways)]
         has_none = np.tile(self.filling.wanted, (ways, 1))
-        ranked = counted.pairs.map(partial(_ranked, backend.share(self), counted.items, mirrored))
+        ranked = counted.pairs.map(partial(_ranked, backend.share(self), counted.items))
         for batch_counters, by_ranking in ranked.collect():
             counters += batch_counters
             for way, (items, found) in enumerate(by_ranking):
@@ -93,29 +103,29 @@ class Trial:
         offsets, partners, covered = [], [], []
         for some in parts:
             whole = _Part(*map(np.concatenate, zip(_Part(none, none, none), *some, strict=True)))
-            offsets.append(np.bincount(whole.seeds, minlength=self.held_out))
+            offsets.append(np.bincount(whole.seeds, minlength=len(self.items.held_out)))
             partners.append(whole.partners[order_by([whole.seeds])])
             covered.append(np.unique(whole.covered))
         return TrialLists((offsets_of(np.concatenate(offsets)), np.concatenate(partners)), covered, counters)
 
     def parts(self, lists: Iterable[Pairs]) -> Iterator[_Part]:
+        held_out_ranks, not_held_out = self.items.held_out_ranks, len(self.items.held_out)
         for batch in lists:
-            seeds, partners = self.held_out_rank[batch.rows], self.held_out_rank[batch.partners]
-            may_hit = (seeds < self.held_out) & (partners < self.held_out)
-            yield _Part(np.unique(batch.partners[batch.rows < self.learned]), seeds[may_hit], partners[may_hit])
+            seeds, partners = held_out_ranks[batch.rows], held_out_ranks[batch.partners]
+            may_hit = (seeds < not_held_out) & (partners < not_held_out)
+            covered = np.unique(batch.partners[batch.rows < self.items.learned_count])
+            yield _Part(covered, seeds[may_hit], partners[may_hit])
 
 
 def _ranked(
-    shared: Shared[Trial], items: Shared[FrequentItems], mirrored: bool, batch: Pairs
+    shared: Shared[Trial], items: Shared[FrequentItems], batch: Pairs
 ) -> tuple[Counter[str], list[tuple[Array, list[_Part]]]]:
     """For each ranking, the items that have a list, and those lists."""
     trial, rank_of = shared.value, shared.value.filling.rank_of
-    contenders = trial.selection.contenders(items.value, batch, mirrored=mirrored)
-    counters, found = batch.counters.copy(), []
-    for ranking in trial.rankings:
-        best = replace(trial.selection, rank_by=ranking).best(items.value, contenders)
+    counters, by_ranking = batch.counters.copy(), []
+    for best in trial.selection.lists(items.value, batch, trial.rankings):
         counters["pairs"] += len(best)
         plain = Pairs(rank_of[best.rows], rank_of[best.partners], best.counts)
         lists = trial.filling.made_up(best) if trial.is_filled else [plain]
-        found.append((plain.rows[list_starts(plain)], list(trial.parts(lists))))
-    return counters, found
+        by_ranking.append((plain.rows[list_starts(plain)], list(trial.parts(lists))))
+    return counters, by_ranking

@@ -28,9 +28,9 @@ def main(argv: Sequence[str] | None = None, *, owns_process: bool = False) -> in
     try:
         request = parse_arguments(sys.argv[1:] if argv is None else argv)
         with messages(verbose=request.job.verbose):
-            for note in request.notices:
-                logging.getLogger("freqpairs").warning("%s", note)
-            _carry_out(request, owns_process)
+            if request.notice:
+                logging.getLogger("freqpairs").warning("%s", request.notice)
+            _run_request(request, owns_process)
     except SystemExit as stop:  # argparse has printed the help, or what is wrong
         return int(stop.code or 0)
     except FreqpairsError as error:
@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None, *, owns_process: bool = False) -> in
     return 0
 
 
-def _carry_out(request: Request, owns_process: bool) -> None:
+def _run_request(request: Request, owns_process: bool) -> None:
     job = request.job
     with contextlib.ExitStack() as stack:
 
@@ -57,17 +57,19 @@ def _carry_out(request: Request, owns_process: bool) -> None:
         if owns_process and not spark:
             prepare_process()
             load_arrow_without_pandas()
-        from freqpairs.backends.choice import here_or_on_spark
+        # These load NumPy and Arrow, which must come after the process is prepared.
         from freqpairs.cli.job import run_job
+        from freqpairs.io.run import new_run
+        from freqpairs.io.source import Source
+        from freqpairs.pipeline.restarting import first_backend, run_to_the_end
 
-        if spark:
-            run_job(request, spark)
-        else:
-            here_or_on_spark(lambda backend: run_job(request, backend), start_spark)
+        source = Source(request.inputs)
+        first_run = new_run(source, request.options, spark or first_backend(source))
+        run_to_the_end(lambda run: run_job(request, run), first_run, start_spark)
 
 
 def run() -> NoReturn:
-    """The entry point of a process: `main`, and then stop Spark."""
+    """The entry point of a process. It runs `main`, and then stops Spark."""
     terminated = False
 
     def terminate(number: int, frame: FrameType | None) -> None:

@@ -2,63 +2,30 @@
 
 import argparse
 import contextlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from freqpairs.cli.job_file import read_job_file
 from freqpairs.cli.standard_output import print_text
+from freqpairs.commands import ALL_OPTIONS, COMMANDS, require_own_options
+from freqpairs.commands.base import Command, CountingCommand, StoredResultCommand
 from freqpairs.errors import UsageError, excerpt, printable, redact
-from freqpairs.options import LISTS, Options, WriteOptions, require_input, values
-from freqpairs.options.base import COMMANDS, COUNTING, OptionSet, Spec, option, spelled, unknown_option
+from freqpairs.options import Options
+from freqpairs.options.base import OptionSet, Spec, spelled
+from freqpairs.options.output import JobOptions, WriteOptions
 
-DEFAULT_TOP = 20
-DEFAULT_LIST_COUNT = 2
-_VERBS = {"report": "Write", "evaluate": "Measure"}
-
-
-# fmt: off
-@dataclass(frozen=True)
-class JobOptions(OptionSet):
-    """The options that the library has no use for."""
-
-    output: str | None = option(
-        "output", "write the result to this folder (default: print a table)", values.text, "DIR")
-    output_table: str | None = option(
-        "output", "write the result to this catalog table", values.text, "NAME")
-    report: str | None = option(
-        "output", "write a page of charts", values.text, "FILE.html",
-        commands=("mine", "rules", "recommend", "evaluate", "report"))
-    show: int | None = option(
-        "output", "how many rows to print (default: 50, or all of --top)", values.count(1_000_000), "N")
-    sort_by: str | None = option(
-        "output", "sort the printed rows by this column: numbers from the highest, or add :asc or :desc", values.text,
-        "COLUMN", commands=("mine", "rules", "recommend", "evaluate", "suggest"))
-    carts: tuple[str, ...] = option(
-        "source", "the carts: a file, folder or glob; can be repeated", values.many(values.text), "FILE", default=(),
-        commands=("suggest",))
-    master: str | None = option(
-        "job", "run on this Spark master, such as local[*] (default: in this process)", values.text, "URL",
-        commands=tuple(COMMANDS))
-    remote: str | None = option(
-        "job", "run on this Spark Connect server, where the paths then are", values.text, "sc://HOST",
-        commands=tuple(COMMANDS))
-    verbose: bool = option(
-        "job", "show Spark's own log", commands=tuple(COMMANDS))
-# fmt: on
+# Each set holds ways of saying one thing. If the command line has one of them, it replaces the job file's.
+_ALTERNATIVES = {"min_count", "min_support"}, {"since", "last"}, {"input", "table"}, {"output", "output_table"}
 
 
 class Request(NamedTuple):
-    command: str
-    inputs: tuple[str, ...]
+    command: Command[Any]
+    inputs: tuple[str, ...]  # the baskets, or the carts
     options: Options
     write: WriteOptions
     job: JobOptions
-    notices: tuple[str, ...] = ()
-
-
-_SETS = Options, WriteOptions, JobOptions
-SPECS = {name: spec for each in _SETS for name, spec in each.specs().items()}
+    stored_result: str | None = None
+    notice: str | None = None
 
 
 class _Parser(argparse.ArgumentParser):
@@ -84,9 +51,9 @@ class _Once(argparse.Action):
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib import metadata  # slow to load
+        from importlib import metadata  # It is slow to load.
 
-        version = "(not installed)"  # as when it is shipped as a zip
+        version = "(not installed)"  # It may have been shipped as a zip.
         with contextlib.suppress(metadata.PackageNotFoundError):
             version = metadata.version("freqpairs")
         print_text(f"freqpairs {version}\n")
@@ -94,73 +61,85 @@ class _Version(argparse.Action):
 
 
 def parse_arguments(argv: Sequence[str]) -> Request:
-    command = _main_parser().parse_args(argv[:1]).command
-    parser = command_parser(command)
-    for word in argv[1 : argv.index("--") if "--" in argv else None]:
-        name = word.partition("=")[0]
-        if name.startswith("--") and " " not in name and name not in parser._option_string_actions:
-            raise unknown_option(name, SPECS, command)
-    given = vars(parser.parse_intermixed_args(argv[1:]))
-    config, variables = given.pop("config", None), given.pop("var", [])
-    if config:
-        given = _over(read_job_file(config, variables, SPECS), given, command)
-    elif variables:
-        raise UsageError("--var fills in a job file, so it needs --config")
+    command = COMMANDS[_main_parser().parse_args(argv[:1]).command]
+    given = _given_options(command, argv[1:])
+    inputs = tuple(given.pop("input", ()))
+    job = JobOptions.parse(_those_of(JobOptions, given))
+    write = WriteOptions.parse(_those_of(WriteOptions, given))
+    keywords = _those_of(command.option_set, given)
+    request = Request(command, inputs, command.option_set.parse(keywords), write, job)
 
-    inputs = given.pop("input", ())
-    chosen = [{name: value for name, value in given.items() if name in each.specs()} for each in _SETS]
-    job, write = JobOptions.parse(chosen[2], command), WriteOptions.parse(chosen[1], command)
-    options = Options.parse(chosen[0], command)
-    if command in COUNTING:
-        require_input(inputs, options)
+    if isinstance(command, StoredResultCommand):
+        if len(inputs) != 1 or not inputs[0]:
+            raise UsageError(f"{command.name} takes one result: the folder that a run wrote with --output")
+        command.check_job(request.options, job)
+        request = request._replace(inputs=job.carts, stored_result=inputs[0])
     else:
-        _require_result(command, inputs, options, job)
-    job.exclusive("output", "output_table")
-    job.exclusive("master", "remote")
+        request.options.require_input(inputs)
     if not job.output and (shaping := write.recorded().keys() - {"overwrite"}):
         raise UsageError(f"{spelled(min(shaping))} needs --output, the folder to write to")
-    if command in SPECS["top"].commands and not options.has_threshold:
+
+    if isinstance(command, CountingCommand) and command.default_threshold and not request.options.has_threshold:
         if job.output or job.output_table:
             raise UsageError(
                 "to write output, give --min-count, --min-support or --top. To choose, run freqpairs profile"
             )
-        if command in LISTS:  # lists that were cut from the commonest pairs would not be those of a real run
-            options = Options.parse(chosen[0] | {"min_count": DEFAULT_LIST_COUNT}, command)
-            note = f"no threshold was given, so these are the lists for --min-count {DEFAULT_LIST_COUNT}"
-            return Request(command, tuple(inputs), options, write, job, (note,))
-        options = Options.parse(chosen[0] | {"top": DEFAULT_TOP}, command)
-    return Request(command, tuple(inputs), options, write, job)
+        options = command.option_set.parse({**keywords, **command.default_threshold})
+        request = request._replace(options=options, notice=command.default_threshold_notice)
+    return request
 
 
-def _require_result(command: str, inputs: Sequence[str], options: Options, job: JobOptions) -> None:
-    if len(inputs) != 1 or not inputs[0]:
-        raise UsageError(f"{command} takes one result: the folder that a run wrote with --output")
-    if command == "report" and not job.report:
-        raise UsageError("report needs --report FILE.html, the page to write")
-    if command == "suggest":
-        if not (job.carts or options.table or options.read_option):
-            raise UsageError("suggest needs --carts FILE, with --basket-col and --item-col")
-        require_input(job.carts, options)
+def _given_options(command: Command[Any], words: Sequence[str]) -> dict[str, Any]:
+    """The unchecked values from the command line, and from the job file that it may name."""
+    parser = command_parser(command)
+    # Argparse would only say that an option is unknown. This says whose it is, or which one is spelled like it.
+    before_inputs = words[: words.index("--")] if "--" in words else words
+    names = [word.partition("=")[0] for word in before_inputs if word.startswith("--")]
+    require_own_options(command, (name for name in names if " " not in name and name not in parser._option_string_actions))
+
+    given = vars(parser.parse_intermixed_args(words))
+    job_file, variables = given.pop("config", None), given.pop("var", [])
+    if job_file:
+        return _combined(command, read_job_file(job_file, variables, ALL_OPTIONS), given)
+    if variables:
+        raise UsageError("--var fills in a job file, so it needs --config")
+    return given
 
 
-def command_parser(command: str) -> argparse.ArgumentParser:
-    counts = command in COUNTING
+def _those_of(option_set: type[OptionSet], given: Mapping[str, Any]) -> dict[str, Any]:
+    names = option_set.specs()
+    return {name: value for name, value in given.items() if name in names}
+
+
+def _combined(command: Command[Any], from_file: dict[str, Any], from_command_line: dict[str, Any]) -> dict[str, Any]:
+    """The command line wins. One job file can serve several commands, so each takes only its own options from it."""
+    given = {name: value for name, value in from_command_line.items() if value != []}
+    wanted = {"input", *command.options()}
+    for names in _ALTERNATIVES:
+        if names & given.keys():
+            wanted -= names
+    if not command.takes_output_from(from_file):
+        wanted -= {name for name, spec in ALL_OPTIONS.items() if spec.group == "output"}
+    return {name: value for name, value in from_file.items() if name in wanted} | given
+
+
+def command_parser(command: Command[Any]) -> argparse.ArgumentParser:
+    if isinstance(command, StoredResultCommand):
+        usage, metavar, inputs = "RESULT", "RESULT", "the folder that a run wrote"
+    else:
+        usage, metavar, inputs = "INPUT...", "INPUT", "files, folders or globs"
     parser = _Parser(
-        prog=f"freqpairs {command}",
-        usage=f"%(prog)s {'INPUT...' if counts else 'RESULT'} [options]",
-        description=f"{_VERBS.get(command, 'List')} {COMMANDS[command]}.",
+        prog=f"freqpairs {command.name}",
+        usage=f"%(prog)s {usage} [options]",
+        description=f"{command.verb} {command.gives}.",
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
-    what = "files, folders or globs" if counts else "the folder that a run wrote"
-    parser.add_argument(
-        "input", nargs="*", metavar="INPUT" if counts else "RESULT", help=f"{what}, on any filesystem that Spark reads"
-    )
-    groups = {name: parser.add_argument_group(name) for name in dict.fromkeys(spec.group for spec in SPECS.values())}
-    for name, spec in SPECS.items():
-        if command in spec.commands:
-            repeats = spec.repeats or (command, name) == ("evaluate", "rank_by")
-            _add_option(groups[spec.group], name, spec._replace(repeats=repeats))
+    parser.add_argument("input", nargs="*", metavar=metavar, help=f"{inputs}, on any filesystem that Spark reads")
+    headings = dict.fromkeys(spec.group for spec in (Options.specs() | ALL_OPTIONS).values())
+    groups = {heading: parser.add_argument_group(heading) for heading in headings}
+    for name, spec in command.options().items():
+        _add_option(groups[spec.group], name, spec)
     groups["job"].add_argument(
         "--config", metavar="FILE.toml", help="take options from this job file; the command line wins"
     )
@@ -170,14 +149,16 @@ def command_parser(command: str) -> argparse.ArgumentParser:
 
 def _add_option(group: argparse._ArgumentGroup, name: str, spec: Spec) -> None:
     help = spec.help.replace("%", "%%")
-    if spec.metavar:
-        action = "append" if spec.repeats else _Once if name.endswith("_col") else "store"
-        group.add_argument(spelled(name), dest=name, metavar=spec.metavar, action=action, help=help)
-    else:
+    if not spec.metavar:
         group.add_argument(spelled(name), action="store_true", help=help)
-        # To turn off what a job file turns on.
+        # Its opposite turns off what a job file turns on.
         opposite = name.removeprefix("no_") if name.startswith("no_") else f"no_{name}"
         group.add_argument(spelled(opposite), dest=name, action="store_false", help=argparse.SUPPRESS)
+    elif spec.repeats:
+        group.add_argument(spelled(name), dest=name, metavar=spec.metavar, action="append", help=help)
+    else:
+        action = _Once if name.endswith("_col") else "store"
+        group.add_argument(spelled(name), dest=name, metavar=spec.metavar, action=action, help=help)
 
 
 def _main_parser() -> argparse.ArgumentParser:
@@ -185,22 +166,10 @@ def _main_parser() -> argparse.ArgumentParser:
         prog="freqpairs",
         usage="%(prog)s COMMAND INPUT... [options]",
         description="Find, exactly, the item pairs that often occur together.\n\ncommands:\n"
-        + "\n".join(f"  {name:<11}{what}" for name, what in COMMANDS.items()),
+        + "\n".join(f"  {name:<11}{command.gives}" for name, command in COMMANDS.items()),
         epilog="For a command's options: freqpairs COMMAND --help",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     return parser
-
-
-def _over(from_file: dict[str, Any], from_command_line: dict[str, Any], command: str) -> dict[str, Any]:
-    """The command line wins, also over the file's other way of saying the same thing."""
-    alternatives = [{"min_count", "min_support"}, {"since", "last"}, {"input", "table"}, {"output", "output_table"}]
-    given = {name: value for name, value in from_command_line.items() if value != []}
-    replaced = {name for names in alternatives if names & given.keys() for name in names}
-    # Or a look at a job's data, or a test of its lists, would replace that job's result.
-    if command == "profile" or (command == "evaluate" and "holdout" not in from_file):
-        replaced |= {name for name, spec in SPECS.items() if spec.group == "output"}
-    applies = {"input"} | {name for name, spec in SPECS.items() if command in spec.commands}
-    return {name: value for name, value in from_file.items() if name in applies - replaced} | given

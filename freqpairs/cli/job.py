@@ -1,86 +1,100 @@
-"""Carry out a request on a backend: check the destinations, count, and then write or print."""
+"""Carry out a request: check the destinations, run the command, and then publish or print its answer."""
 
 import logging
 import os
+from typing import Any
 
 from freqpairs.analysis import printing
-from freqpairs.analysis.columns import ResultColumns, sort_keys
-from freqpairs.backends.base import Backend
+from freqpairs.analysis.columns import sort_keys
 from freqpairs.backends.paths import LocalPath
 from freqpairs.cli.arguments import Request
 from freqpairs.cli.progress import progress_bar
 from freqpairs.cli.standard_output import print_text
-from freqpairs.commands import execute
+from freqpairs.commands import COMMANDS, require_report
+from freqpairs.commands.base import CountingCommand, StoredResultCommand
 from freqpairs.errors import UsageError, printable
-from freqpairs.found import Found, table_destination
+from freqpairs.io.output.publish import Destination
 from freqpairs.io.run import Run
-from freqpairs.io.source import Source
-from freqpairs.options.base import COUNTING
+from freqpairs.pipeline import publishing
+from freqpairs.pipeline.answer import Answer
 
 log = logging.getLogger("freqpairs")
 
 SHOWN_ROWS = 50
+MOST_SHOWN_OF_TOP = 1_000_000
 
 
-def run_job(request: Request, backend: Backend) -> None:
-    command, job, options, overwrite = request.command, request.job, request.options, request.write.overwrite
-    stored = () if command in COUNTING else request.inputs
-    run = Run.of(Source(job.carts if stored else request.inputs), options, backend)
-    if job.sort_by and not stored:
-        sort_keys(job.sort_by, ResultColumns.of(command, options).schema, ())
-    report = folder = None
+def run_job(request: Request, run: Run[Any]) -> None:
+    command, job, overwrite = request.command, request.job, request.write.overwrite
+
+    # Whatever can be wrong with the outputs is found out first, so that it costs no count.
+    if job.sort_by and isinstance(command, CountingCommand):
+        sort_keys(job.sort_by, command.columns(run.options).schema, ())
+    report = None
     if job.report:
-        from freqpairs.analysis.report import Report
+        from freqpairs.analysis.report import ReportFile  # Few runs need it, and it is slow to load.
 
-        report = Report(job.report, request.command)
-    with progress_bar(backend):
-        table = table_destination(job.output_table, options, backend, overwrite) if job.output_table else None
-        if job.output:
-            folder = run.destination(job.output, *stored, overwrite=overwrite)
-            if job.report and folder.path.contains(LocalPath(os.path.realpath(job.report))):
-                raise UsageError("--report must be outside --output, which holds the result alone")
-            folder.check_writable(request.write.output_format)
+        report = ReportFile(job.report)
 
+    with progress_bar(run.backend):
+        table = publishing.table_destination(run, job.output_table, overwrite=overwrite) if job.output_table else None
+        folder = _checked_folder(request, run, job.output) if job.output else None
         try:
-            found = _from_stored(request, run) if stored else execute(command, run.source, options, backend)
+            answer = _run_command(request, run)
             # Publishing comes last, as a step before it may yet send the whole run to Spark.
-            is_written = folder or table or command == "report"
-            lines = [] if is_written and not (job.show or job.sort_by) else _lines(found, request)
-            page = report and report.render(found.rows, found.summary, found.items)
+            lines = _lines_to_print(request, answer)
+            page = None
+            if report:
+                require_report(answer.summary.command)  # That of a stored result is known only now.
+                page = report.render(answer.rows, answer.summary, answer.items)
             if folder:
-                found.publish(folder, request.write)
+                publishing.publish_folder(answer, folder, request.write)
                 log.info("wrote %s", folder.path)
             if table:
-                found.publish_table(table)
+                publishing.publish_table(answer, table)
                 log.info("wrote the table %s", printable(job.output_table or ""))
             if report and page:
                 report.save(page)
                 log.info("wrote %s", printable(job.report or ""))
         finally:
-            backend.release()
+            run.backend.release()
+
     print_text("".join(f"{line}\n" for line in lines))
-    if not found.shape:
-        log.info("%s", printing.outcome(found.summary))
+    if outcome := COMMANDS[answer.summary.command].outcome(answer.summary):
+        log.info("%s", outcome)
 
 
-def _from_stored(request: Request, run: Run) -> Found:
-    from freqpairs.stored import open_result, suggest_from
-
-    found = open_result(request.inputs[0], run.backend)
-    if request.command == "suggest":
-        found = suggest_from(found, run)
-        for notice in found.summary.notices:
-            log.warning("%s", notice)
-    return found
+def _checked_folder(request: Request, run: Run[Any], location: str) -> Destination:
+    stored = [request.stored_result] if request.stored_result else []
+    folder = publishing.folder_destination(run, location, *stored, overwrite=request.write.overwrite)
+    if request.job.report and folder.path.contains(LocalPath(os.path.realpath(request.job.report))):
+        raise UsageError("--report must be outside --output, which holds the result alone")
+    folder.check_writable(request.write.output_format)
+    return folder
 
 
-def _lines(found: Found, request: Request) -> list[str]:
-    if found.shape:
-        return list(printing.profile_lines(found.shape, found.summary))
-    rows, total = found.rows, found.summary.pairs
-    count = request.job.show or (min(total, 1_000_000) if request.options.top else SHOWN_ROWS)
+def _run_command(request: Request, run: Run[Any]) -> Answer:
+    command = request.command
+    if isinstance(command, CountingCommand):
+        return command.run(run)
+    from freqpairs.commands.loading import load_answer  # A command that counts need not wait for it to load.
+
+    assert isinstance(command, StoredResultCommand) and request.stored_result
+    return command.run(run, load_answer(request.stored_result, run.backend))
+
+
+def _lines_to_print(request: Request, answer: Answer) -> list[str]:
+    job = request.job
+    if "show" not in request.command.job_options:
+        return []
+    if (job.output or job.output_table) and not (job.show or job.sort_by):
+        return []
+    if (own_lines := request.command.printed_lines(answer)) is not None:
+        return own_lines
+    rows, total = answer.rows, answer.summary.pairs
+    count = job.show or (min(total, MOST_SHOWN_OF_TOP) if request.options.top else SHOWN_ROWS)
     if total > count:
         log.info("showing the first %s of %s rows; for more, give --show N or --output DIR", f"{count:,}", f"{total:,}")
-    with found.backend.stage("sort", quiet=True):
-        order = sort_keys(request.job.sort_by, rows.schema, rows.order)
-        return list(printing.table_lines(rows.head(max(1, count), order)))
+    with answer.backend.stage("sort", quiet=True):
+        first_rows = rows.head(max(1, count), sort_keys(job.sort_by, rows.schema, rows.order))
+    return list(printing.table_lines(first_rows))

@@ -8,7 +8,7 @@ from typing import Any
 
 from freqpairs.errors import UsageError, excerpt, printable
 from freqpairs.options import values
-from freqpairs.options.base import Spec, field_name, unknown_option
+from freqpairs.options.base import Spec, closest_option, field_name, spelled
 
 # A value may land inside a string in --where, so it must not be able to end one.
 _SAFE_VALUE = re.compile(r"[^'\"`\\\x00-\x1f]*")
@@ -44,12 +44,13 @@ def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spe
         return re.sub(r"\$\{([^{}]*)\}", variable, value) if isinstance(value, str) else value
 
     options = {field_name(key, specs): filled(value) for key, value in content.items()}
-    if unused:  # misspelt, it would leave the default in force
+    if unused:  # If it is misspelt, the default would stay in force without a word.
         raise UsageError(f"{shown} does not use the --var {excerpt(min(unused))}. Check its spelling")
     for key in content:
         if field_name(key, specs) not in (*specs, "input"):
-            hint = str(unknown_option(key, {**specs, "input": specs["table"]})).replace("mean --", "mean ")
-            raise UsageError(f"in {shown}, {hint}")
+            close = closest_option(key, [*specs, "input"])
+            hint = f"; did you mean {spelled(close).removeprefix('--')}?" if close else ""
+            raise UsageError(f"in {shown}, there is no option {excerpt(key)}{hint}")
     try:
         return options | {"input": values.many(values.text)(options.get("input", ()))}
     except ValueError:

@@ -1,36 +1,35 @@
 """How options are declared, checked and recorded."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
+from enum import IntEnum
 from fractions import Fraction
 from typing import Any, NamedTuple, Self
 
 from freqpairs.errors import UsageError, excerpt, redact
 from freqpairs.options import values
 
-COMMANDS = {
-    "mine": "frequent pairs",
-    "rules": "each pair as two directed rules",
-    "recommend": "the best partners of every item",
-    "evaluate": "how well the lists of recommend would have done on the newest baskets",
-    "profile": "what each threshold would give",
-    "suggest": "the best items that each cart lacks, from a stored result of recommend",
-    "report": "a page of charts, from a stored result",
-}
-COUNTING = "mine", "rules", "recommend", "evaluate", "profile"
-READING = *COUNTING, "suggest"
-# These groups of options hold for carts as for baskets.
-_FOR_ANY_INPUT = "layout", "source", "text", "output", "job"
+
+class Scope(IntEnum):
+    """How far a command goes with its input. It takes the shared options of its own scope, and of those before it."""
+
+    NOTHING = 0
+    ROWS = 1  # It reads rows of items, as carts are.
+    BASKETS = 2  # It makes baskets of them, and counts their items.
+    PAIRS = 3  # It lists pairs.
+    RULES = 4  # Its pairs lead from one item to another.
 
 
 class Spec(NamedTuple):
-    group: str
+    """What is declared of one option."""
+
+    group: str  # its heading in --help
     help: str
     parse: values.Parser
     metavar: str | None
     repeats: bool
-    commands: tuple[str, ...]
+    scope: Scope
 
 
 def option(
@@ -40,19 +39,19 @@ def option(
     metavar: str | None = None,
     *,
     default: Any = None,
-    commands: tuple[str, ...] | None = None,
+    scope: Scope = Scope.NOTHING,
 ) -> Any:
-    """Declare an option. One whose default is `()` can be repeated."""
-    commands = commands or (READING if group in _FOR_ANY_INPUT else COUNTING)
-    spec = Spec(group, help, parse, metavar, default == (), commands)
+    """Declare an option, as a field of an `OptionSet`. One whose default is `()` can be repeated."""
+    spec = Spec(group, help, parse, metavar, default == (), scope)
     return field(default=False if parse is values.flag else default, metadata={"spec": spec})
 
 
 def spelled(name: str) -> str:
+    """A field's name as the command line has it."""
     return "--" + name.rstrip("_").replace("_", "-")
 
 
-def field_name(name: str, known: Mapping[str, Spec]) -> str:
+def field_name(name: str, known: Collection[str]) -> str:
     """A name that Python keeps for itself, such as `from`, has an underscore after it."""
     plain = name.lstrip("-").replace("-", "_")
     return f"{plain}_" if f"{plain}_" in known else plain
@@ -60,39 +59,36 @@ def field_name(name: str, known: Mapping[str, Spec]) -> str:
 
 @dataclass(frozen=True)
 class OptionSet:
+    """Checked options. A subclass declares each as a field, with `option`."""
+
     @classmethod
     def specs(cls) -> dict[str, Spec]:
         return {each.name: each.metadata["spec"] for each in fields(cls)}
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any], command: str = "mine") -> Self:
-        options = cls(**cls.parse_values(given, command))
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        options = cls(**parse_values(given, cls.specs())).with_defaults()
         options.check()
         return options
 
-    @classmethod
-    def parse_values(cls, given: Mapping[str, Any], command: str | None = None) -> dict[str, Any]:
-        """Check each value by itself."""
-        specs, parsed = cls.specs(), {}
-        for name, value in given.items():
-            if name in specs and value is None:
-                continue
-            if name not in specs or (command and command not in specs[name].commands):
-                raise unknown_option(name, specs, command)
-            try:
-                parsed[name] = specs[name].parse(value)
-            except ValueError as wanted:
-                got = "" if name == "read_option" else f", but got {excerpt(value)}"
-                raise UsageError(f"{spelled(name)} must be {wanted}{got}") from None
-        return parsed
+    def with_defaults(self) -> Self:
+        """Settle the defaults that depend on other options."""
+        return self
 
     def check(self) -> None:
         """Refuse options that do not go together."""
 
     def exclusive(self, name: str, *others: str) -> None:
+        """Refuse the first option beside any of the others."""
         for other in others:
             if getattr(self, name) and getattr(self, other):
                 raise UsageError(f"{spelled(name)} and {spelled(other)} do not go together; drop one")
+
+    def needs(self, needed: str, *dependents: str) -> None:
+        """Refuse any of the `dependents` without the option that is `needed`."""
+        for name in dependents:
+            if getattr(self, name) and not getattr(self, needed):
+                raise UsageError(f"{spelled(name)} needs {spelled(needed)}")
 
     def recorded(self) -> dict[str, Any]:
         """The options that differ from their defaults, for the summary: as JSON values, with no credentials."""
@@ -106,7 +102,7 @@ class OptionSet:
                 return float(value)
             if isinstance(value, str):
                 return redact(value)
-            return value if isinstance(value, int) else type(value).__name__
+            return value
 
         chosen = ((each, getattr(self, each.name)) for each in fields(self))
         return {
@@ -116,10 +112,30 @@ class OptionSet:
         }
 
 
-def unknown_option(name: str, known: Mapping[str, Spec], command: str | None = None) -> UsageError:
-    plain = field_name(name, known)
-    if plain in known and command and command not in known[plain].commands:
-        owners = " and ".join(", ".join(known[plain].commands).rsplit(", ", 1))
-        return UsageError(f"{spelled(plain)} belongs to {owners}, not to {command}")
-    close = difflib.get_close_matches(plain, known, 1)
-    return UsageError(f"there is no option {excerpt(name)}" + (f"; did you mean {spelled(close[0])}?" if close else ""))
+def parse_values(given: Mapping[str, Any], specs: Mapping[str, Spec]) -> dict[str, Any]:
+    """Check each value by itself. None stands for the default."""
+    parsed = {}
+    for name, value in given.items():
+        if name not in specs:
+            raise unknown_option(name, specs)
+        if value is None:
+            continue
+        try:
+            parsed[name] = specs[name].parse(value)
+        except ValueError as wanted:
+            # The value of a --read-option may be a password.
+            got = "" if name == "read_option" else f", but got {excerpt(value)}"
+            raise UsageError(f"{spelled(name)} must be {wanted}{got}") from None
+    return parsed
+
+
+def unknown_option(name: str, known: Collection[str]) -> UsageError:
+    message = f"there is no option {excerpt(name)}"
+    if close := closest_option(name, known):
+        message += f"; did you mean {spelled(close)}?"
+    return UsageError(message)
+
+
+def closest_option(name: str, known: Collection[str]) -> str | None:
+    matches = difflib.get_close_matches(field_name(name, known), known, 1)
+    return matches[0] if matches else None

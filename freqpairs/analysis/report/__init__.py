@@ -19,12 +19,11 @@ from freqpairs.summary import Summary
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
 
 
-class Report:
+class ReportFile:
     """Made before any counting, so that a report that cannot be written costs no run."""
 
-    def __init__(self, path: str, command: str) -> None:
+    def __init__(self, path: str) -> None:
         self._name = excerpt(redact(path))
-        _require_pairs(command)
         if _URL.match(path):
             raise UsageError(f"--report writes to the driver's disk, but {self._name} is a URL. Give a local path")
         if not os.path.basename(path) or os.path.isdir(path):
@@ -38,14 +37,11 @@ class Report:
             raise UsageError(f"cannot write the report {self._name}: {error.strerror}. Choose another folder") from None
         self._library = page.chart_library()
 
-    def write(self, rows: ResultRows, summary: Summary, items: Callable[[], pa.Table] | None = None) -> None:
-        self.save(self.render(rows, summary, items))
-
     def render(self, rows: ResultRows, summary: Summary, items: Callable[[], pa.Table] | None = None) -> str:
         """`items` gives the counts of the items, which the rows of `recommend` lack."""
-        _require_pairs(summary.command)  # that of a stored result is known only now
         with rows.backend.stage("report"):
-            return page.render(page_data(rows, summary, items), "" if summary.command == "evaluate" else self._library)
+            # The page of scores has no charts, and so does without their library.
+            return page.render(page_data(rows, summary, items), "" if summary.holdout else self._library)
 
     def save(self, html: str) -> None:
         try:
@@ -69,8 +65,3 @@ class Report:
             draft.replace(self._path)
         finally:
             draft.unlink(missing_ok=True)
-
-
-def _require_pairs(command: str) -> None:
-    if command in ("profile", "suggest"):
-        raise UsageError(f"{command} finds no pairs to report on. Use --report with mine, rules, recommend or evaluate")

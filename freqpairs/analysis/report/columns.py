@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from freqpairs.analysis.columns import ITEM_COLUMNS
+from freqpairs.analysis.columns import ITEM_COLUMNS, PAIR_ITEMS
 from freqpairs.io.tables import flat
 from freqpairs.kernels.encoding import hash_rows
 from freqpairs.kernels.jit import Array
@@ -24,9 +24,10 @@ class Roles:
 
     @classmethod
     def of(cls, schema: pa.Schema, summary: Summary) -> "Roles":
-        ends, segment = ITEM_COLUMNS[summary.command], None if summary.segments is None else schema.names[0]
+        segment = None if summary.segments is None else schema.names[0]
+        ends = next(names for names in ITEM_COLUMNS if set(names) <= set(schema.names))
         named = {segment, "baskets", *ends, *(f"{end}_label" for end in ends)}
-        return cls(ends, segment, summary.command == "mine", tuple(name for name in schema.names if name not in named))
+        return cls(ends, segment, ends == PAIR_ITEMS, tuple(name for name in schema.names if name not in named))
 
     @property
     def item_counts(self) -> tuple[str, str] | None:

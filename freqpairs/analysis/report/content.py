@@ -1,7 +1,6 @@
 """What the page holds of a result, packed by column and compressed."""
 
 import base64
-import contextlib
 import json
 import zlib
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from freqpairs.analysis.report.columns import Roles, numbers
 from freqpairs.analysis.report.item_index import ItemIndex
 from freqpairs.arrays import python_values
 from freqpairs.backends.base import Shared
-from freqpairs.errors import UsageError, printable
+from freqpairs.errors import printable
 from freqpairs.kernels.jit import Array
 from freqpairs.options import values
 from freqpairs.stages.result_rows import ResultRows
@@ -36,14 +35,12 @@ def page_data(rows: ResultRows, summary: Summary, items: Callable[[], pa.Table] 
     """At most MOST_BYTES of Base64, in which no name can end the script element that holds it."""
     schema = unnested(rows.schema.empty_table()).schema
     about = {"run": _run(summary), "columns": schema.names}
-    if summary.command == "evaluate":
+    if summary.holdout:
         return _packed(about | _scores(rows, summary))[0]
     if not rows.count:
         return _packed(about)[0]
     backend, roles, tables = rows.backend, Roles.of(schema, summary), rows.tables.map(unnested)
-    counts = None
-    with contextlib.suppress(UsageError):  # a stored result has no items to give
-        counts = items() if items and not roles.item_counts else None
+    counts = items() if items and not roles.item_counts else None
     index = backend.share(ItemIndex.of(tables, roles, counts))
     about["hasItemCounts"] = bool(roles.item_counts) or counts is not None
     most_rows, total = MOST_ROWS, index.value.segment_rows.sum()

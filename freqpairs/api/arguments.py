@@ -1,0 +1,90 @@
+"""From what a caller gives the library to a run, and from the run's errors back to the caller's words."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from freqpairs.commands import LIBRARY_KEYWORDS, require_own_options
+from freqpairs.commands.base import Command, OptionsT
+from freqpairs.errors import FreqpairsError, UsageError, rename_options
+from freqpairs.io.memory_input import library_of, rereadable
+from freqpairs.io.run import Run, new_run
+from freqpairs.io.source import Source, is_spark_frame
+from freqpairs.options import LOOKUP_OPTIONS
+from freqpairs.options.base import spelled
+from freqpairs.options.output import WriteOptions
+from freqpairs.pipeline.restarting import first_backend
+
+Path = str | os.PathLike[str]
+
+_KEYWORD_OF_OPTION = {spelled(name): name for name in (*LIBRARY_KEYWORDS, *WriteOptions.specs())}
+
+
+def as_keywords(message: str) -> str:
+    """Name the options in a message as the library's callers write them.
+
+    >>> as_keywords("Raise --min-count, or use spark-submit --archives")
+    'Raise min_count, or use spark-submit --archives'
+    """
+    return rename_options(message, _KEYWORD_OF_OPTION)
+
+
+@contextlib.contextmanager
+def library_errors() -> Iterator[None]:
+    """Messages are written for the command line. A caller of the library gets them with its own keywords."""
+    try:
+        yield
+    except FreqpairsError as error:
+        raise error.reworded(as_keywords) from None
+
+
+def run_of(command: Command[OptionsT], data: Any, keywords: Mapping[str, Any]) -> Run[OptionsT]:
+    source = _source_of(data, command.name)
+    given = {name: value for name, value in {**source.options, **keywords}.items() if _is_given(name, value)}
+    require_own_options(command, given, among=LIBRARY_KEYWORDS)
+    # Options travel to the tasks, and frames cannot. So the source holds the frames, and the options only their kinds.
+    frames = {name: given[name] for name in LOOKUP_OPTIONS if _is_table(given.get(name))}
+    options = command.option_set.parse(given | {name: type(frame).__name__ for name, frame in frames.items()})
+    if source.frame is None:
+        options.require_input(source.locations)
+    elif options.table or options.format or options.read_option:
+        raise UsageError("--table, --format and --read-option belong to freqpairs.read, not to a DataFrame")
+    frames = {name: frame if is_spark_frame(frame) else rereadable(frame) for name, frame in frames.items()}
+    return new_run(replace(source, lookup_frames=frames), options, first_backend(source))
+
+
+def locations_of(paths: Iterable[Path | Iterable[Path]]) -> tuple[str, ...]:
+    """Each of `paths` is a path, or several."""
+    locations: list[str] = []
+    for given in paths:
+        locations += map(os.fsdecode, [given] if isinstance(given, str | os.PathLike) else given)
+    return tuple(locations)
+
+
+def _is_given(name: str, value: Any) -> bool:
+    """None stands for the default, unless the keyword is misspelt."""
+    return value is not None or name not in LIBRARY_KEYWORDS
+
+
+def _is_table(value: Any) -> bool:
+    return hasattr(type(value), "columns") or hasattr(value, "__arrow_c_stream__")
+
+
+def _source_of(data: Any, command: str) -> Source:
+    if isinstance(data, Source):
+        return data
+    if is_spark_frame(data):
+        if data.isStreaming:
+            raise UsageError(f"{command} cannot count a stream. Call it on each batch, in foreachBatch")
+        return Source(frame=data, session=data.sparkSession)
+    if library_of(data):
+        return Source(frame=rereadable(data))
+    try:
+        return Source(locations_of([data]))
+    except TypeError:
+        raise UsageError(
+            f"{command} takes paths, a pandas, Polars, Arrow or Spark table, or what freqpairs.read returns, but got "
+            f"{type(data).__module__}.{type(data).__name__}"
+        ) from None

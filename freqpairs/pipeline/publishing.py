@@ -1,0 +1,76 @@
+"""Put an answer in a folder or a catalog table. A destination is checked before the counting, and filled after it."""
+
+import logging
+import time
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from freqpairs.backends.paths import Path
+from freqpairs.io.cluster import cluster_of
+from freqpairs.io.output.publish import Destination
+from freqpairs.io.output.write import Seal, cannot_write, write_rows
+from freqpairs.io.run import Run
+from freqpairs.options import LOOKUP_OPTIONS, Options
+from freqpairs.options.output import WriteOptions
+from freqpairs.pipeline.answer import Answer
+from freqpairs.summary import FILE_NAME, Summary
+
+if TYPE_CHECKING:
+    from freqpairs.spark.publish_table import TableDestination
+
+log = logging.getLogger("freqpairs")
+
+
+def folder_destination(run: Run[Options], location: str, *other_inputs: str, overwrite: bool) -> Destination:
+    """A folder for the result, which must lie apart from all that the run reads."""
+    source, options, _, backend = run
+    lookups = [path for name in LOOKUP_OPTIONS if getattr(options, name) for path in run.lookup(name).locations]
+    with backend.stage("find input", quiet=True):
+        inputs = [*source.stored_at(options, backend), *lookups, *other_inputs]
+        return Destination(backend.path(location), list(map(backend.path, inputs)), overwrite=overwrite)
+
+
+def table_destination(run: Run[Options], name: str, *, overwrite: bool) -> "TableDestination":
+    backend = cluster_of(run.backend, "a catalog table")
+    # PySpark is slow to load, and only a run that is on Spark comes this far.
+    from freqpairs.spark.backend import SparkBackend
+    from freqpairs.spark.publish_table import TableDestination
+
+    assert isinstance(backend, SparkBackend)
+    with backend.stage("find input", quiet=True):
+        return TableDestination(backend, name, run.options.table, overwrite=overwrite)
+
+
+def publish_folder(answer: Answer, destination: Destination, options: WriteOptions) -> Summary:
+    """Returns the summary as it was written."""
+    try:
+        with answer.backend.stage("write"), destination.draft() as draft:
+            started = time.perf_counter()
+            check_parts = write_rows(answer.rows, draft, options, destination)
+            seconds = answer.summary.seconds | {"write": round(time.perf_counter() - started, 3)}
+            summary = replace(answer.summary, seconds=seconds, options=answer.summary.options | options.recorded())
+            summary = destination.run_on_host(partial(_write_summary, draft, check_parts, summary))
+            for notice in summary.notices[len(answer.summary.notices) :]:
+                log.warning("%s", notice)
+    except OSError as error:
+        raise cannot_write(destination.path.parent, error) from None
+    return summary
+
+
+def publish_table(answer: Answer, destination: "TableDestination") -> None:
+    with answer.backend.stage("write"):
+        destination.publish(answer.rows, answer.summary)
+
+
+def _write_summary(folder: Path, check_parts: Seal, summary: Summary) -> Summary:
+    output = check_parts()
+    notices = list(summary.notices)
+    if escaped := output.get("csv_escaped_cells"):
+        notices.append(
+            f"{escaped:,} cells that a spreadsheet would run as formulas, or that start with an apostrophe, got a "
+            "leading apostrophe. To write them as they are, give --csv-verbatim"
+        )
+    summary = replace(summary, output=output, notices=notices)
+    (folder / FILE_NAME).write(summary.to_json().encode())
+    return summary
