@@ -3,16 +3,18 @@
 from typing import TYPE_CHECKING
 
 from freqpairs.commands import COUNTING_COMMANDS
-from freqpairs.errors import FreqpairsError, RunError, UsageError
-from freqpairs.summary import Summary, read_summary
+from freqpairs.errors import FreqpairsError as FreqpairsError
+from freqpairs.errors import RunError as RunError
+from freqpairs.errors import UsageError as UsageError
+from freqpairs.summary import Summary as Summary
+from freqpairs.summary import read_summary as read_summary
 
 _FUNCTIONS = "load", "read", *COUNTING_COMMANDS
-__all__ = ["FreqpairsError", "RunError", "Summary", "UsageError", "read_summary"]
 
 if TYPE_CHECKING:
     from freqpairs.api.signatures import *  # noqa: F403
 else:
-    __all__ += _FUNCTIONS
+    __all__ = ["FreqpairsError", "RunError", "Summary", "UsageError", "read_summary", *_FUNCTIONS]
 
     def __getattr__(name: str) -> object:
         # NumPy and Arrow load on first use, so that the command line can answer --help without them.

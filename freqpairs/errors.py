@@ -33,8 +33,8 @@ class TooManyItems(UsageError):
     """More items are frequent than the driver and every task can hold."""
 
 
-class NoFilesLeft(UsageError):
-    """No file was found, or the filters ruled out all of them by their folders."""
+class EmptyInput(UsageError):
+    """There is nothing to read, or the filters ruled out every file by its folder."""
 
     def __str__(self) -> str:
         return f"the input has no baskets: {super().__str__()}"

@@ -15,8 +15,8 @@ from freqpairs.kernels.carts import FILLER
 from freqpairs.kernels.encoding import encode
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.result_rows import ResultRows
-from freqpairs.summary import Summary
 from freqpairs.stages.sorting import order_by, places
+from freqpairs.summary import Summary
 
 
 class _Packed(NamedTuple):

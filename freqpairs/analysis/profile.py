@@ -22,7 +22,9 @@ ENOUGH_PAIRS = 1000
 LOWEST_SUGGESTION = 5
 PERCENTILES = 50, 90, 99, 100
 THRESHOLD_COLUMNS = FixedColumns(
-    pa.schema({"min_count": "int64", "min_support": "float64", "frequent_items": "int64", "pairs": "int64", "work": "int64"}),
+    pa.schema(
+        {"min_count": "int64", "min_support": "float64", "frequent_items": "int64", "pairs": "int64", "work": "int64"}
+    ),
     [("min_count", "descending")],
 )
 

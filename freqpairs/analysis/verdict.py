@@ -19,7 +19,10 @@ def verdict(summary: Summary) -> str:
     basis = counted(holdout["scored_baskets"], "held-out basket")
     if best > baseline:
         won = "won" if len(winners) == 1 else "tied for first"
-        return f"{in_words(winners)} {won}, with a hit rate of {best_rate} against {baseline_rate} for best-sellers, on {basis}"
+        return (
+            f"{in_words(winners)} {won}, with a hit rate of {best_rate} against {baseline_rate} for best-sellers, "
+            f"on {basis}"
+        )
     advice = "" if summary.options.get("fill") else ". Try --fill popular"
     return (
         f"no ranking beat best-sellers, with their hit rate of {baseline_rate} on {basis}; {in_words(winners)} came "

@@ -80,7 +80,9 @@ def _with_keywords(function: Callable[..., Any], command: Command[Any]) -> Calla
     specs, defaults = command.keywords(), command.option_set()
     signature = inspect.signature(function)
     *positional, _ = signature.parameters.values()
-    keywords = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=getattr(defaults, name)) for name in specs]
+    keywords = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=getattr(defaults, name)) for name in specs
+    ]
     function.__signature__ = signature.replace(parameters=[*positional, *keywords])  # type: ignore[attr-defined]
     lines = "\n".join(f"    {name}: {as_keywords(spec.help)}" for name, spec in specs.items())
     function.__doc__ = f"{inspect.cleandoc(function.__doc__ or '')}\n\nKeywords:\n{lines}"

@@ -53,7 +53,9 @@ def _shared_keywords() -> Iterator[str]:
 
 
 def _functions() -> Iterator[str]:
-    functions = [f"def read(spark: Any, *paths: Path | Iterable[Path], **options: Unpack[{_name_of(max(Scope))}]) -> Source: ..."]
+    functions = [
+        f"def read(spark: Any, *paths: Path | Iterable[Path], **options: Unpack[{_name_of(max(Scope))}]) -> Source: ..."
+    ]
     for name, command in COUNTING_COMMANDS.items():
         keywords = _name_of(command.scope)
         if own := {name: spec for name, spec in command.keywords().items() if spec.scope == Scope.NOTHING}:

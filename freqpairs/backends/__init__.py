@@ -1,1 +1,1 @@
-"""The engines that the stages run on: `local` is this process, and `spark` is the only package that imports PySpark."""
+"""What the stages run on. `base` is the interface, and `local` implements it in this process."""

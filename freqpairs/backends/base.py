@@ -6,11 +6,9 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
-if TYPE_CHECKING:
-    from freqpairs.backends.paths import Path
-    from freqpairs.spark.backend import SparkBackend
+from freqpairs.backends.paths import Path
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -116,12 +114,8 @@ class Backend(ABC):
     def share(self, value: T) -> Shared[T]: ...
 
     @abstractmethod
-    def path(self, location: str) -> "Path":
+    def path(self, location: str) -> Path:
         """What a user's name for a file or folder means here."""
-
-    @abstractmethod
-    def spark(self, need: str) -> "SparkBackend":
-        """This backend, for what only Spark has. Any other raises `NeedsCluster` with the `need`."""
 
     @abstractmethod
     def progress(self) -> Progress | None:

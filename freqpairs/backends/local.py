@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Generic, NoReturn
+from typing import Any, Generic
 
 from freqpairs.backends import machine
 from freqpairs.backends.base import Backend, Cluster, Data, NeedsCluster, Progress, Shared, T, U
@@ -47,10 +47,10 @@ class LocalBackend(Backend):
         return _Held(value)
 
     def path(self, location: str) -> LocalPath:
-        return LocalPath.of(location) or self.spark(f"the filesystem {excerpt(location.partition(':')[0])}")
-
-    def spark(self, need: str) -> NoReturn:
-        raise NeedsCluster(need)
+        path = LocalPath.of(location)
+        if path is None:
+            raise NeedsCluster(f"the filesystem {excerpt(location.partition(':')[0])}")
+        return path
 
     def progress(self) -> Progress | None:
         tasks = self._tasks

@@ -1,4 +1,4 @@
-"""Settings for a process that is freqpairs' own. The library never applies them, as its process is the caller's."""
+"""This process's allocators and imports. The library leaves their settings alone, as its process is the caller's."""
 
 import ctypes
 import gc
@@ -19,6 +19,16 @@ def prepare_process() -> None:
         mallopt(mmap_threshold, 32 << 20)
         mallopt(trim_threshold, 128 << 20)
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
+
+
+def give_back_memory() -> None:
+    """The allocators keep what was freed for this process. Before it starts others, they must hand that back."""
+    import pyarrow as pa
+
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def load_arrow_without_pandas() -> None:

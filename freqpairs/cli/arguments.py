@@ -95,7 +95,9 @@ def _given_options(command: Command[Any], words: Sequence[str]) -> dict[str, Any
     # Argparse would only say that an option is unknown. This says whose it is, or which one is spelled like it.
     before_inputs = words[: words.index("--")] if "--" in words else words
     names = [word.partition("=")[0] for word in before_inputs if word.startswith("--")]
-    require_own_options(command, (name for name in names if " " not in name and name not in parser._option_string_actions))
+    require_own_options(
+        command, (name for name in names if " " not in name and name not in parser._option_string_actions)
+    )
 
     given = vars(parser.parse_intermixed_args(words))
     job_file, variables = given.pop("config", None), given.pop("var", [])

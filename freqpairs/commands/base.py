@@ -57,9 +57,9 @@ class Command(ABC, Generic[OptionsT]):
         """Whether a job file's options for output are meant for this command."""
         return True
 
-    @abstractmethod
     def sort_order(self, options: OptionsT, schema: "pa.Schema") -> "SortKeys":
-        """How a result with these columns is sorted."""
+        """How a stored result of this command, with these columns, is sorted."""
+        return ()
 
     def printed_lines(self, answer: "Answer") -> list[str] | None:
         """What the command line prints, if that is not simply a table of the first rows."""

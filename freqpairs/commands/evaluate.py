@@ -103,7 +103,9 @@ class Evaluate(CountingCommand[EvaluateOptions]):
 
         # Publish the scores. What was left out is reported for both sides together.
         notices = summarizing.input_notices(counts, learned) + selecting.why_no_pairs(counts, scores.counters)
-        answer = summarizing.answer_of_table(self.name, counts, scores.table, columns, notices, learned, scores.counters)
+        answer = summarizing.answer_of_table(
+            self.name, counts, scores.table, columns, notices, learned, scores.counters
+        )
         left_out = Counter(answer.summary.left_out) + Counter(held_out.engine.census.left_out)
         details = {"after": time.written(held_out.after), **scores.details}
         return answer.with_summary(holdout=details, left_out=dict(sorted(left_out.items())))

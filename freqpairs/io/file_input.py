@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from freqpairs.backends.base import Backend
-from freqpairs.errors import UsageError, excerpt
+from freqpairs.errors import EmptyInput, UsageError, excerpt
 from freqpairs.io import row_filters
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.columns import Wanted, partition_of
@@ -125,7 +125,7 @@ class FileInput(Input):
             if on_folders:
                 failed |= {file.uri for file in group} - self._passing(group, on_folders)
         if len(failed) == len(files):
-            raise UsageError(f"the input has no baskets: no partition folder meets --where {excerpt(condition.text)}")
+            raise EmptyInput(f"no partition folder meets --where {excerpt(condition.text)}")
         is_alike = len({rest and rest.text for rest in rests}) == 1
         return [file for file in files if file.uri not in failed], rests[0] if is_alike else condition
 
@@ -133,7 +133,7 @@ class FileInput(Input):
         times = clock.of_folders(files)
         kept = np.flatnonzero((times <= BAD) | clock.period.meets(times, times))
         if not len(kept):
-            raise UsageError("the input has no baskets: no partition folder is in the period")
+            raise EmptyInput("no partition folder is in the period")
         self.newest = int(times.max()) if times.max() > BAD else None
         return [files[index] for index in kept]
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.backends.base import Backend
-from freqpairs.errors import UsageError, excerpt, printable
+from freqpairs.errors import EmptyInput, UsageError, excerpt, printable
 from freqpairs.io import row_filters
 from freqpairs.io.columns import Wanted
 from freqpairs.io.files.scan import reading_tasks
@@ -84,7 +84,7 @@ class MemoryInput(Input):
         columns = [self._converted(index) if index in named else _as_bits(self._converted(index)) for index in places]
         table = pa.table(columns, [self._names[index] for index in places])
         if not len(table) and places:  # its columns may have no types
-            raise UsageError(f"the input has no baskets: {self.name} has no rows")
+            raise EmptyInput(f"{self.name} has no rows")
         selection = Projection.of(wanted, table.schema, self.name, columns=self._names)
         schema = common_schema(wanted, {self.name: selection})
         where = row_filters.Where.of(condition, schema, (), options, backend) if condition else None

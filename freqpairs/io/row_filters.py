@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from freqpairs.backends.base import Backend, Data
 from freqpairs.io.cleaning import Cleaning
+from freqpairs.io.cluster import cluster_of
 from freqpairs.io.columns import Wanted, loosely
 from freqpairs.io.layouts.fill_down import REPEATED_KEYS, filled_down, first_row_signs, key_signs
 from freqpairs.io.tables import Part, Tables, in_blocks
@@ -46,7 +47,7 @@ class Where(NamedTuple):
         untyped = set(untyped) & set(condition.columns)
         filter = condition.bind(columns, untyped, Cleaning(is_text=True).values, decimal_comma=options.decimal_comma)
         if filter.needs_spark:
-            backend.spark(f"{filter.needs_spark} in --where")
+            cluster_of(backend, f"{filter.needs_spark} in --where")
         return cls(condition.text, condition.columns, untyped, filter)
 
     def apply(self, parts: Data[Part], wanted: Wanted, backend: Backend, block_bytes: int) -> Data[Part]:
@@ -60,9 +61,7 @@ class Where(NamedTuple):
 
         if not filter.needs_spark:
             return parts.map(keep)
-        from freqpairs.spark.filtering import filtered
-
-        return filtered(backend.spark(filter.needs_spark), parts, self, wanted, block_bytes)
+        return cluster_of(backend, filter.needs_spark).filter_rows(parts, self, wanted, block_bytes)
 
 
 def needed(wanted: Wanted, condition: "Condition | None", options: Options) -> Wanted:

@@ -7,12 +7,13 @@ from freqpairs.io.source import Source
 from freqpairs.options import Options
 from freqpairs.stages.tuning import Tuning
 
-OptionsT = TypeVar("OptionsT", bound=Options, covariant=True)
+OptionsT = TypeVar("OptionsT", bound=Options)
+OptionsT_co = TypeVar("OptionsT_co", bound=Options, covariant=True)
 
 
-class Run(NamedTuple, Generic[OptionsT]):
+class Run(NamedTuple, Generic[OptionsT_co]):
     source: Source
-    options: OptionsT
+    options: OptionsT_co
     tuning: Tuning
     backend: Backend
 
@@ -26,4 +27,6 @@ class Run(NamedTuple, Generic[OptionsT]):
 def new_run(source: Source, options: OptionsT, backend: Backend) -> Run[OptionsT]:
     task_bytes = options.task_memory or backend.task_bytes
     has_bitmap = bool(options.bitmap or options.buckets)
-    return Run(source, options, Tuning(task_bytes, options.plan, has_bitmap, options.buckets, options.partitions), backend)
+    return Run(
+        source, options, Tuning(task_bytes, options.plan, has_bitmap, options.buckets, options.partitions), backend
+    )

@@ -6,6 +6,7 @@ from typing import Any
 
 from freqpairs.backends.base import Backend
 from freqpairs.errors import UsageError, printable, redact
+from freqpairs.io.cluster import cluster_of
 from freqpairs.io.file_input import FileInput
 from freqpairs.io.files.input_files import FILE_FORMATS
 from freqpairs.io.tables import Input
@@ -22,8 +23,9 @@ class Source:
 
     locations: tuple[str, ...] = ()
     frame: Any = None  # Spark's, pandas', Polars' or Arrow's
-    spark: Any = None  # the caller's session, if the run is to be there
-    options: Mapping[str, Any] = field(default_factory=dict)
+    session: Any = None  # the caller's Spark session, if the run is to be there
+    options: Mapping[str, Any] = field(default_factory=dict)  # the keywords that were given to `freqpairs.read`
+    lookup_frames: Mapping[str, Any] = field(default_factory=dict)  # by the option that they were given for
 
     def __repr__(self) -> str:
         return f"Source({', '.join(map(redact, self.locations or [str(self.options.get('table'))]))})"
@@ -38,10 +40,7 @@ class Source:
         elif self.locations and options.format in (None, *FILE_FORMATS):
             found = FileInput(self.locations, name, options, tuning, backend)
         else:
-            spark = backend.spark(self._need(options))
-            from freqpairs.spark.frame_input import FrameInput
-
-            found = FrameInput(self, name or "the DataFrame", options, tuning, spark)
+            found = cluster_of(backend, self._need(options)).open_source(self, name or "the DataFrame", options, tuning)
         for option in () if found.is_text else _TEXT_ONLY:
             if getattr(options, option):
                 raise UsageError(f"{spelled(option)} is for text files, and {found.name} is not one")
@@ -51,10 +50,7 @@ class Source:
         """Where the input is, so that no output replaces it or lands inside it."""
         if self.locations or not (self.frame is None or is_spark_frame(self.frame)):
             return list(self.locations)
-        spark = backend.spark(self._need(options))
-        from freqpairs.spark.frame_input import stored_at
-
-        return stored_at(self, options, spark)
+        return cluster_of(backend, self._need(options)).source_locations(self, options)
 
     def _need(self, options: Options) -> str:
         if self.frame is not None:

@@ -49,8 +49,8 @@ def run_to_the_end(
         log.warning("this run needs %s, so it goes to Spark", need)
         on_spark = new_run(run.source, run.options, (start_spark or launch.get_or_start)())
         # What was learned about the input still holds there.
-        learned = {"no_guesses": run.tuning.no_guesses, "spark_reads": run.tuning.spark_reads}
-        run = on_spark._replace(tuning=replace(on_spark.tuning, **learned))
+        tuning = replace(on_spark.tuning, no_guesses=run.tuning.no_guesses, spark_reads=run.tuning.spark_reads)
+        run = on_spark._replace(tuning=tuning)
 
 
 @contextlib.contextmanager

@@ -18,7 +18,9 @@ from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.result_rows import ResultRows
 from freqpairs.summary import Summary, now
 
-NO_LABELS = "--labels has a name for none of the items. Its ids must be in its first column, or in one named as --item-col"
+NO_LABELS = (
+    "--labels has a name for none of the items. Its ids must be in its first column, or in one named as --item-col"
+)
 
 
 def answer_of_pairs(command: str, counts: Counts, selected: Selected, columns: ColumnsOfPairs) -> Answer:

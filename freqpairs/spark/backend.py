@@ -6,15 +6,16 @@ import random
 import tempfile
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Protocol, Self
+from typing import Protocol
 from urllib.parse import unquote
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
-from freqpairs.backends.base import Backend, Data, T
+from freqpairs.backends.base import Data, T
 from freqpairs.backends.paths import Entry, LocalPath
+from freqpairs.io.cluster import ClusterBackend
 
 
 class Packed(Protocol):
@@ -22,7 +23,7 @@ class Packed(Protocol):
         """The first bytes of a file in one of Hadoop's own kinds of compression."""
 
 
-class SparkBackend(Backend):
+class SparkBackend(ClusterBackend):
     session: SparkSession
     reads_records = False
 
@@ -30,9 +31,6 @@ class SparkBackend(Backend):
         super().__init__()
         self.scratch_folder = _scratch_folder
         self.lent_frames = False
-
-    def spark(self, need: str) -> Self:
-        return self
 
     @abstractmethod
     def hadoop_path(self, location: str) -> Packed: ...

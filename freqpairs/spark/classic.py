@@ -17,7 +17,8 @@ from freqpairs.backends.base import Cluster, Data, Progress, Shared, T
 from freqpairs.backends.paths import Entry, LocalPath, Path
 from freqpairs.lazy import cached_property
 from freqpairs.spark import internals
-from freqpairs.spark.backend import SparkBackend, mounted_files
+from freqpairs.spark.backend import mounted_files
+from freqpairs.spark.cluster_io import SparkWithIO
 from freqpairs.spark.failures import plain_errors
 from freqpairs.spark.frames import arrow_schema
 from freqpairs.spark.hadoop import HadoopPath
@@ -29,7 +30,7 @@ _ENVELOPE = StructType([StructField("batch", BinaryType())])
 _LARGE = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}
 
 
-class ClassicBackend(SparkBackend):
+class ClassicBackend(SparkWithIO):
     name = "spark"
     reads_records = True
 

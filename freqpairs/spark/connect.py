@@ -23,7 +23,8 @@ from freqpairs.backends import machine
 from freqpairs.backends.base import Cluster, Data, Progress, Shared, T
 from freqpairs.backends.paths import Entry
 from freqpairs.lazy import cached_property
-from freqpairs.spark.backend import SparkBackend, mounted_files
+from freqpairs.spark.backend import mounted_files
+from freqpairs.spark.cluster_io import SparkWithIO
 from freqpairs.spark.connect_data import ConnectData, as_they_come, empty_partitions
 from freqpairs.spark.connect_paths import ServerFiles, ServerPath
 from freqpairs.spark.failures import plain_errors
@@ -57,7 +58,7 @@ class _Sent(Generic[T]):
         return value
 
 
-class ConnectBackend(SparkBackend):
+class ConnectBackend(SparkWithIO):
     name = "connect"
 
     def __init__(self, session: SparkSession) -> None:

@@ -67,7 +67,8 @@ def to_tables(backend: SparkBackend, frame: DataFrame, table_bytes: int) -> Data
 
 def lend_frame(rows: ResultRows) -> DataFrame:
     """For the library's caller, who may keep it for longer than the result."""
-    backend = rows.backend.spark("a Spark DataFrame")
+    backend = rows.backend
+    assert isinstance(backend, SparkBackend)
     backend.lent_frames = True
     return to_frame(backend, rows.tables, rows.schema)
 

@@ -16,7 +16,7 @@ from typing import IO, TYPE_CHECKING, cast
 
 from freqpairs.backends import machine
 from freqpairs.errors import RunError, UsageError, printable, redact
-from freqpairs.spark import remote
+from freqpairs.spark import TASK_MODULES, remote
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -202,13 +202,18 @@ def _started(master: str | None, verbose: bool, uses_catalog: bool) -> "SparkCon
             raise _start_failure(error, jvm_log.read().decode(errors="replace")) from None
 
 
+def _import_task_modules() -> None:
+    for module in TASK_MODULES:
+        importlib.import_module(module)
+
+
 def _start(settings: dict[str, str], *, verbose: bool, uses_catalog: bool) -> "SparkContext":
     from pyspark import SparkConf, SparkContext
 
     from freqpairs.spark.internals import start_jvm
 
     # Arrow and the stages load while the JVM starts.
-    loading = threading.Timer(0.2, importlib.import_module, ["freqpairs.commands"])
+    loading = threading.Timer(0.2, _import_task_modules)
     loading.start()
     try:
         start_jvm(settings)

@@ -8,6 +8,7 @@ import os
 import sys
 
 from freqpairs.backends.process import prepare_process
+from freqpairs.spark import TASK_MODULES
 
 if __name__ == "__main__":
     # Spark puts its zip of PySpark first, which has no compiled modules. The installed one is the same, with them.
@@ -19,7 +20,7 @@ if __name__ == "__main__":
         sys.path[:] = others
     prepare_process()
     with contextlib.redirect_stdout(sys.stderr):  # Spark reads the daemon's port from its standard output
-        for module in ("pyspark.worker", "pandas", "freqpairs.commands", "freqpairs.spark.rdds"):
+        for module in ("pyspark.worker", "pandas", *TASK_MODULES, "freqpairs.spark.rdds"):
             importlib.import_module(module)
     gc.freeze()  # or the collection after every task would walk all that was loaded
     importlib.import_module("pyspark.daemon").manager()

@@ -31,6 +31,7 @@ class PairCounts(NamedTuple):
     items: Shared[FrequentItems]
     plan: Plan
     bitmap: dict[str, Any] | None
+    mirrored: bool  # A batch holds all the partners of its items, so each pair comes twice.
 
 
 def stage_tasks(nbytes: int, cluster: Cluster, tuning: Tuning) -> int:
@@ -84,7 +85,7 @@ class Engine:
             figures = {"buckets": buckets, "frequent_buckets": int(np.unpackbits(bits.bits).sum())}
         with backend.stage(COUNT_PAIRS, quiet=True):
             pairs = PairStage(items, bitmap, plan, digest, tuning.task_bytes, mirrored).count(self.blocks)
-        return PairCounts(pairs, items, plan, figures)
+        return PairCounts(pairs, items, plan, figures, mirrored)
 
     def _pairs_in_either_role(self, found: ItemCounts) -> PairCounts:
         """A wanted item may be the consequent in any other item's row."""

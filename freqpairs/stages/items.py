@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from freqpairs import limits
 from freqpairs.arrays import take, text_lengths
 from freqpairs.backends.base import Backend, Data, Shared
-from freqpairs.errors import UsageError
+from freqpairs.errors import TooManyItems
 from freqpairs.kernels.baskets import sort_by_group
 from freqpairs.kernels.encoding import encode, hash_rows, positions_in
 from freqpairs.kernels.jit import Array
@@ -184,11 +184,14 @@ def _filter(shared: Shared[_Question], shard: Shard) -> _Answer:
 
 def _require_within_limits(items: int, nbytes: int) -> None:
     if items > limits.FREQUENT_ITEMS:
-        raise UsageError(f"{items:,} items are frequent, and the limit is {limits.FREQUENT_ITEMS:,}. Raise --min-count")
+        raise TooManyItems(
+            f"{items:,} items are frequent, and the limit is {limits.FREQUENT_ITEMS:,}", "Raise --min-count"
+        )
     if nbytes > limits.FREQUENT_TEXT_BYTES:
-        raise UsageError(
+        raise TooManyItems(
             f"the frequent items are {nbytes >> 20:,} MB of text, and the limit is "
-            f"{limits.FREQUENT_TEXT_BYTES >> 20:,} MB. Raise --min-count, or mine shorter ids"
+            f"{limits.FREQUENT_TEXT_BYTES >> 20:,} MB",
+            "Raise --min-count, or mine shorter ids",
         )
 
 

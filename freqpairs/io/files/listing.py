@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes
 
 from freqpairs.backends.base import Backend
 from freqpairs.backends.paths import Entry, Path, reason
-from freqpairs.errors import UsageError
+from freqpairs.errors import EmptyInput, UsageError
 from freqpairs.io.files.globs import Glob, is_ignored_name, visited
 from freqpairs.io.files.input_files import InputFile, different_kinds
 
@@ -51,7 +51,7 @@ def _list(paths: Sequence[Path], format: str | None) -> list[InputFile]:
         except OSError as error:
             raise UsageError(f"cannot list {path}: {reason(error)}. Check the path and your access to it") from None
         if not found:
-            raise UsageError(f"the input has no baskets: there are no files in {path}")
+            raise EmptyInput(f"there are no files in {path}")
         for names, file in found:
             guard.check_above(names, any_depth=(format or file.format) in _TABLE_FILES)
         first = found[0][1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import IO, Generic, Literal, NamedTuple
 
 from freqpairs.backends.base import Backend, Data, T
+from freqpairs.io.cluster import cluster_of
 from freqpairs.io.files.input_files import Piece, share_out
 from freqpairs.stages.tuning import Tuning
 
@@ -39,10 +40,8 @@ class Scan(Generic[T]):
             weight = sum(piece.weight for piece in self.pieces)
             shares = share_out(self.pieces, reading_tasks(weight, backend, tuning))
             return backend.parallelize(shares).map_partitions(self.read)
-        spark = backend.spark(f"Hadoop's readers for {unopened.shown if unopened else self.format}")
-        from freqpairs.spark.files import run_scan
-
-        return run_scan(spark, self, tuning)
+        cluster = cluster_of(backend, f"Hadoop's readers for {unopened.shown if unopened else self.format}")
+        return cluster.run_scan(self, tuning)
 
 
 def reading_tasks(nbytes: int, backend: Backend, tuning: Tuning) -> int:

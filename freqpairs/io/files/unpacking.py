@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from freqpairs.backends.base import Backend, T
 from freqpairs.errors import UsageError, excerpt, printable
+from freqpairs.io.cluster import cluster_of
 from freqpairs.io.files.globs import is_ignored_name
 from freqpairs.io.files.input_files import HADOOP_COMPRESSIONS, InputFile
 
@@ -66,7 +67,7 @@ def unpacked(raw: IO[bytes], file: InputFile, size: int) -> Iterator[bytes]:
 def head(size: int, file: InputFile, backend: Backend | None) -> bytes:
     """The first `size` bytes of the contents."""
     if backend and file.compression in HADOOP_COMPRESSIONS:
-        return backend.spark(f"Hadoop's .{file.compression} codec").hadoop_path(file.uri).unpacked_head(size)
+        return cluster_of(backend, f"Hadoop's .{file.compression} codec").unpacked_head(file.uri, size)
     found = b""
     with opened(file, backend) as raw:
         for block in unpacked(raw, file, size):

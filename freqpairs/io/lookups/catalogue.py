@@ -20,6 +20,7 @@ from freqpairs.io.tables import encoded, flat
 from freqpairs.kernels.baskets import sum_by_code
 from freqpairs.kernels.encoding import encode
 from freqpairs.kernels.jit import Array
+from freqpairs.options import Options
 
 log = logging.getLogger("freqpairs")
 
@@ -55,9 +56,9 @@ class Catalogue:
         return replace(self, ids=ids, columns=columns, may_be_partner=may)
 
 
-def read_catalogue(run: Run, item_type: pa.DataType) -> Catalogue:
+def read_catalogue(run: Run[Options], item_type: pa.DataType) -> Catalogue:
     options = run.options
-    table = LookupTable(options.items, run, options.items_encoding, _OWN_NAMES)
+    table = LookupTable("items", run, options.items_encoding, _OWN_NAMES)
     if not table.columns:
         raise UsageError(f"--items needs a row for each item, but {table.name} is empty")
     log.info("--items: the ids are in the column %s", excerpt(table.id_column))
@@ -76,8 +77,8 @@ def read_catalogue(run: Run, item_type: pa.DataType) -> Catalogue:
     return Catalogue(table.name, table.id_column, ids, columns, may_be_partner)
 
 
-def read_excluded(run: Run, item_type: pa.DataType) -> Ids | None:
-    table = LookupTable(run.options.exclude_items, run, run.options.items_encoding, _OWN_NAMES)
+def read_excluded(run: Run[Options], item_type: pa.DataType) -> Ids | None:
+    table = LookupTable("exclude_items", run, run.options.items_encoding, _OWN_NAMES)
     if not table.columns:
         return None
     log.info("--exclude-items: the ids are in the column that starts with %s", excerpt(table.id_column))
@@ -87,7 +88,7 @@ def read_excluded(run: Run, item_type: pa.DataType) -> Ids | None:
 
 def _read(
     table: LookupTable,
-    run: Run,
+    run: Run[Options],
     item_type: pa.DataType,
     columns: Sequence[tuple[str, bool]],
     where: str | None = None,

@@ -19,6 +19,7 @@ from freqpairs.io.run import Run
 from freqpairs.io.tables import encoded, flat
 from freqpairs.kernels.encoding import encode_code_pairs
 from freqpairs.kernels.jit import Array
+from freqpairs.options import Options
 from freqpairs.stages.sorting import order_by, places
 from freqpairs.stages.tally import Tally
 
@@ -26,12 +27,10 @@ log = logging.getLogger("freqpairs")
 
 
 class Labels:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run[Options]) -> None:
         """Find the table and its columns, so that a fault in either shows before any counting."""
         options, self._run = run.options, run
-        self._table = table = LookupTable(
-            options.labels, run, options.label_encoding, {"--encoding": "--label-encoding"}
-        )
+        self._table = table = LookupTable("labels", run, options.label_encoding, {"--encoding": "--label-encoding"})
         columns = table.columns
         if len(columns) < 2:
             raise UsageError(

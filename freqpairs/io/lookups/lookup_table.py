@@ -3,16 +3,14 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import pyarrow as pa
 
 from freqpairs.backends.base import Data
-from freqpairs.errors import UsageError
+from freqpairs.errors import EmptyInput, UsageError, rename_options
 from freqpairs.io.cleaning import refuse_rounded_floats
 from freqpairs.io.columns import Wanted, find_column, require_simple
 from freqpairs.io.run import Run
-from freqpairs.io.source import Source
 from freqpairs.io.tables import Input, Part
 from freqpairs.options import Options
 
@@ -21,13 +19,13 @@ _READING = "format", "read_option", "separator", "encoding", "quoting", "no_head
 
 
 class LookupTable:
-    def __init__(self, given: Any, run: Run, encoding: str | None, own_names: dict[str, str]) -> None:
-        """`given` is a path or a frame. `own_names` has its options, by those that stand for them in messages."""
-        is_path, options = isinstance(given, str), run.options
-        is_input = is_path and given in run.source.locations
+    def __init__(self, option: str, run: Run[Options], encoding: str | None, own_names: dict[str, str]) -> None:
+        """Open the table that `option` names. In messages, `own_names` take the place of the input's options."""
+        options, source = run.options, run.lookup(option)
+        is_input = any(location in run.source.locations for location in source.locations)
         reading = Options(**{name: getattr(options, name) for name in _READING if is_input})
         self._reading = replace(reading, encoding=encoding or reading.encoding, skip_bad_rows=options.skip_bad_rows)
-        self._source, self._run, self._own_names = Source((given,)) if is_path else Source(frame=given), run, own_names
+        self._source, self._run, self._own_names = source, run, own_names
         with self.reading():
             self._input = self._open(self._reading)
             self.name = self._input.name
@@ -58,10 +56,9 @@ class LookupTable:
         try:
             yield
         except UsageError as error:
-            message = str(error).removeprefix("the input has no baskets: ")
-            for usual, own in self._own_names.items():
-                message = message.replace(usual, own)
-            raise type(error)(message) from None
+            renamed = error.reworded(lambda text: rename_options(text, self._own_names))
+            # An empty table is no reason to say that the input has no baskets.
+            raise (UsageError(renamed.cause) if isinstance(error, EmptyInput) else renamed) from None
 
     def _open(self, reading: Options) -> Input:
         return self._source.open(reading, self._run.tuning, self._run.backend)

@@ -12,12 +12,13 @@ import pyarrow.parquet as pq
 
 from freqpairs.backends.paths import Path, reason
 from freqpairs.errors import RunError, printable
+from freqpairs.io.cluster import cluster_of
 from freqpairs.io.output.checksums import Checksum, ChecksumWriter
 from freqpairs.io.output.encoding import Encoder
 from freqpairs.io.output.folders import DRAFT_MARK
 from freqpairs.io.output.publish import Destination
 from freqpairs.kernels.encoding import spans_of
-from freqpairs.options import WriteOptions
+from freqpairs.options.output import WriteOptions
 from freqpairs.stages.result_rows import ResultRows
 
 # To be called at the folder's site: checks the parts, and returns what the summary records of the output.
@@ -46,9 +47,7 @@ def write_rows(rows: ResultRows, folder: Path, options: WriteOptions, destinatio
     elif folder.local:
         parts = rows.tables.map_numbered(partial(_write_part, folder.local, encoder, rows.schema)).collect()
     else:
-        from freqpairs.spark.writing import write_parts
-
-        parts = write_parts(rows.backend.spark(f"the filesystem of {folder}"), rows, folder, encoder)
+        parts = cluster_of(rows.backend, f"the filesystem of {folder}").write_parts(rows, folder, encoder)
     return partial(_sealed, folder, parts, rows.count, encoder)
 
 

@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from freqpairs.arrays.types import plain_type
 from freqpairs.backends.base import Backend
-from freqpairs.errors import ArrowCannotRead, UsageError, printable
+from freqpairs.errors import ArrowCannotRead, EmptyInput, UsageError, printable
+from freqpairs.io.cluster import cluster_of
 from freqpairs.io.columns import Wanted
 from freqpairs.io.files.input_files import InputFile, Piece
 from freqpairs.io.files.scan import Fetch, Scan, piece_bytes
@@ -85,7 +86,7 @@ class ColumnarFiles:
         # A file with no rows may have any columns.
         self._described = [(file, *each) for file, each in zip(files, described, strict=True) if each]
         if not self._described:
-            raise UsageError(f"the input has no baskets: {files[0].shown} has no rows")
+            raise EmptyInput(f"{files[0].shown} has no rows")
         return common_schema(wanted, {file.shown: found.selection for file, found, _ in self._described}, as_text)
 
     def scan(self, wanted: Wanted, schema: pa.Schema, filter: "Filter | None") -> Scan[Part]:
@@ -129,21 +130,19 @@ class ColumnarFiles:
         """Hive and others leave parts of no bytes."""
         if filled := [file for file in self.files if file.size]:
             return filled
-        raise UsageError(f"the input has no baskets: {self.files[0].shown} is empty")
+        raise EmptyInput(f"{self.files[0].shown} is empty")
 
     @cached_property
     def _by_spark(self) -> tuple[pa.Schema, dict[str, str]] | None:
         if self.options.read_option:
-            spark = self.backend.spark("--read-option")
+            need = "--read-option"
         elif self.format not in FORMATS:
-            spark = self.backend.spark(f"the format {self.format}")
+            need = f"the format {self.format}"
         elif self.tuning.spark_reads and self.format != "feather":
-            spark = self.backend.spark(f"a reader for {self.format} that Arrow cannot read")
+            need = f"a reader for {self.format} that Arrow cannot read"
         else:
             return None
-        from freqpairs.spark.files import inferred
-
-        return inferred(spark, self.format, self._filled, self.options)
+        return cluster_of(self.backend, need).infer_schema(self.format, self._filled, self.options)
 
 
 _Described = tuple[FileColumns, list[Group]] | None
