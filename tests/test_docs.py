@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from freqpairs.cli.arguments import SPECS
+from freqpairs.commands import ALL_OPTIONS
 from freqpairs.options.base import spelled
 
 ROOT = Path(__file__).parent.parent
@@ -44,7 +44,7 @@ def test_examples(page, cli, spark, tmp_path, monkeypatch):
 
 def test_every_option_is_documented():
     page = (ROOT / "docs/options.md").read_text()
-    assert [name for name in SPECS if not re.search(f"`{spelled(name)}[` ]", page)] == []
+    assert [name for name in ALL_OPTIONS if not re.search(f"`{spelled(name)}[` ]", page)] == []
 
 
 def test_links_lead_somewhere():

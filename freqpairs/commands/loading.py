@@ -24,7 +24,10 @@ def load_answer(location: str, backend: Backend, session: object = None) -> Answ
     with backend.stage("read result", quiet=True):
         stored = StoredResult(backend, location)
         if stored.summary.command not in COMMANDS:
-            raise UsageError(f"the result is one of {excerpt(stored.summary.command)}, from a newer freqpairs. Upgrade")
+            raise UsageError(
+                f"the result is one of the unknown command {excerpt(stored.summary.command)}. If a newer freqpairs "
+                "wrote it, upgrade. Otherwise write it again, to a new folder"
+            )
         command = COMMANDS[stored.summary.command]
         with stored.reading():
             options = _shaping_options(command, stored.summary.options)

@@ -8,7 +8,7 @@ import pytest
 
 import freqpairs
 from tests import naive, reference
-from tests.analysis.test_commands import as_lists
+from tests.commands.test_counting_commands import as_lists
 
 RULES = [
     {},

@@ -170,7 +170,7 @@ def test_a_private_folder_stays_private(cli, backend, baskets, tmp_path, monkeyp
         drafts.append(access_of(Path(folder.local)))
         return write_rows(rows, folder, *rest)
 
-    monkeypatch.setattr("freqpairs.found.write_rows", noted)
+    monkeypatch.setattr("freqpairs.pipeline.publishing.write_rows", noted)
     assert cli("mine", baskets, "--min-count", 1, output=out).summary["pairs"] == 3
     for part in out.glob("part-*"):
         part.chmod(0o600)

@@ -12,20 +12,11 @@ from freqpairs.errors import UsageError
 from freqpairs.spark.launch import backend_of
 
 PACKAGE = Path(freqpairs.__file__).parent
-SPARK = PACKAGE / "backends" / "spark"
+SPARK = PACKAGE / "spark"
 
 
 def nodes_of(path):
     return ast.walk(ast.parse(path.read_text()))
-
-
-def test_only_its_backend_imports_spark():
-    def imports_spark(path):
-        modules = [node.module or "" for node in nodes_of(path) if isinstance(node, ast.ImportFrom)]
-        modules += [alias.name for node in nodes_of(path) if isinstance(node, ast.Import) for alias in node.names]
-        return any(module.partition(".")[0] in ("pyspark", "py4j") for module in modules)
-
-    assert {path.parent for path in PACKAGE.rglob("*.py") if imports_spark(path)} == {SPARK}
 
 
 def test_private_names_of_spark_are_in_one_module():

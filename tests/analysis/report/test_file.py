@@ -5,7 +5,6 @@ import pyarrow as pa
 import pytest
 
 import freqpairs
-from freqpairs.analysis.report import Report
 from freqpairs.errors import RunError, UsageError
 from tests.analysis.report.pages import data_of
 
@@ -46,8 +45,9 @@ def test_the_library_writes_dates_and_replaces_only_its_own_report(tmp_path, mon
 def test_refusals(path, command, message, save, tmp_path, monkeypatch):
     notes = save("notes.html", "<!doctype html>\n<p>mine")
     monkeypatch.chdir(tmp_path)
+    result = getattr(freqpairs, command)(pa.table({"items": [["tea", "jam"]]}), min_count=1)
     with pytest.raises(UsageError, match=message):
-        Report(path, command)
+        result.report(path)
     assert list(tmp_path.iterdir()) == [notes]
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import freqpairs
-from freqpairs.analysis.report import Report, choice, content
+from freqpairs.analysis.report import ReportFile, choice, content
 from freqpairs.backends.local import LocalBackend
 from freqpairs.stages.result_rows import ResultRows
 from tests.analysis.report.pages import ORDERS, cells, choose, data_of, downloaded, marks, orders
@@ -27,9 +27,7 @@ def counted(tmp_path, monkeypatch):
         with getattr(freqpairs, command)(
             orders() if data is None else data, **ORDERS, min_count=1, **options
         ) as result:
-            Report(str(tmp_path / "report.html"), command).write(
-                result._found.rows, result.summary, result._found.items
-            )
+            result.report(tmp_path / "report.html")
             return result.to_arrow().to_pylist(), tmp_path / "report.html"
 
     return run
@@ -86,8 +84,9 @@ def test_the_page_is_the_same_wherever_the_rows_lie(backend, source, counted, tm
     table = pa.Table.from_pylist(rows).take(np.random.default_rng(1).permutation(len(rows)))
     local, parts = LocalBackend(), [[table[:7], table[:0], table[7:900]], [], [table[900:]]]
     result = freqpairs.mine(orders(300), **ORDERS, min_count=1, segment_col="shop")
-    scattered = ResultRows.of(local, table, result._found.rows.order)._replace(tables=local.parallelize(parts))
-    Report(str(path), "mine").write(scattered, result.summary)
+    scattered = ResultRows.of(local, table, result._answer.rows.order)._replace(tables=local.parallelize(parts))
+    file = ReportFile(str(path))
+    file.save(file.render(scattered, result.summary))
     assert held_rows(data_of(path)) == first
 
 

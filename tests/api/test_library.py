@@ -3,8 +3,8 @@
 import datetime
 import inspect
 import pydoc
-import typing
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,8 @@ import pyarrow as pa
 import pytest
 
 import freqpairs
-from freqpairs.options import Options, keywords
+from freqpairs.api import write_signatures
+from freqpairs.commands import COUNTING_COMMANDS
 from tests.io.formats import KEYWORDS, basket, pairs_of, write
 
 ROWS = {"order": [1, 1, 1, 2, 2, 2, None, 3], "item": ["a", "b", None, "b", "a", "c", "a", "c"]}
@@ -157,14 +158,16 @@ def test_a_notebook_shows_text_as_text():
     assert "<td>&lt;b&gt;</td><td>&lt;script&gt;x&lt;/script&gt;</td><td>a&amp;b</td><td>1</td>" in page
 
 
-@pytest.mark.parametrize("command", ["mine", "rules", "recommend", "profile"])
-def test_help_and_editors_show_the_real_keywords(command):
+def test_editors_know_every_keyword():
+    stub = Path(write_signatures.__file__).with_name("signatures.pyi")
+    assert stub.read_text() == write_signatures.signatures() + "\n", write_signatures.__doc__
+
+
+@pytest.mark.parametrize("command", COUNTING_COMMANDS)
+def test_help_shows_the_real_keywords(command):
     function = getattr(freqpairs, command)
-    own = [name for name, spec in Options.specs().items() if command in spec.commands]
-    assert list(inspect.signature(function).parameters) == ["data", *own]
-    (declared,) = typing.get_args(function.__annotations__["options"])
-    assert declared.__module__ == keywords.__name__
-    assert declared.__optional_keys__ == set(own)
+    assert command in dir(freqpairs)
+    assert list(inspect.signature(function).parameters) == ["data", *COUNTING_COMMANDS[command].keywords()]
     shown = pydoc.plain(pydoc.render_doc(function))
     assert "min_support: keep pairs" in shown
     assert "**options" not in shown

@@ -7,13 +7,13 @@ import pytest
 from mlxtend.frequent_patterns import apriori, association_rules
 from scipy import stats
 
-from freqpairs.measures.contingency import Table
-from freqpairs.options import MEASURES
+from freqpairs.measures import MEASURES, OPTIONAL_MEASURES
+from freqpairs.measures.contingency import ContingencyTable
 from tests import naive
 
 
 def measure(name, *counts):
-    return Table(*(np.array([count]) for count in counts)).measure(name)[0]
+    return MEASURES[name].of(ContingencyTable(*(np.array([count]) for count in counts)))[0]
 
 
 def test_against_mlxtend():
@@ -22,7 +22,7 @@ def test_against_mlxtend():
     with np.errstate(all="ignore"):
         rules = association_rules(apriori(one_hot, 0.001, max_len=2), len(baskets), min_threshold=0)
     counts = (np.rint(rules[name] * len(baskets)) for name in ("support", "antecedent support", "consequent support"))
-    table = Table(*counts, np.full(len(rules), len(baskets)))
+    table = ContingencyTable(*counts, np.full(len(rules), len(baskets)))
     assert len(rules) > 100 and (rules["confidence"] == 1).any()
     for name in (
         "support",
@@ -36,7 +36,7 @@ def test_against_mlxtend():
         "zhang",
     ):
         theirs = rules["zhangs_metric" if name == "zhang" else name]
-        assert table.measure(name) == pytest.approx(theirs.to_numpy(), abs=1e-9), name
+        assert MEASURES[name].of(table) == pytest.approx(theirs.to_numpy(), abs=1e-9), name
 
 
 @pytest.mark.parametrize("scale", [1, 10**9])
@@ -65,13 +65,13 @@ def test_billions_close_to_independence():
 
 
 def test_items_in_every_basket():
-    values = {name: measure(name, 5, 5, 5, 5) for name in MEASURES}
+    values = {name: measure(name, 5, 5, 5, 5) for name in OPTIONAL_MEASURES}
     assert math.isnan(values.pop("odds_ratio"))
     ones, zeros = ("jaccard", "cosine", "kulczynski", "npmi"), ("leverage", "zhang", "certainty", "chi_squared", "llr")
     assert values == {"conviction": math.inf} | dict.fromkeys(ones, 1) | dict.fromkeys(zeros, 0)
 
 
 def test_bounds_are_exact():
-    table = Table(*np.array([[7, 100, 7, 110], [7 * 10**13 - 1, 10**15, 7 * 10**13, 11 * 10**14]]).T)
+    table = ContingencyTable(*np.array([[7, 100, 7, 110], [7 * 10**13 - 1, 10**15, 7 * 10**13, 11 * 10**14]]).T)
     assert table.confidence_reaches(Fraction("0.07")).tolist() == [True, False]
     assert table.lift_reaches(Fraction("1.1")).tolist() == [True, False]

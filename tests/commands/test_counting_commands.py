@@ -8,11 +8,8 @@ import pyarrow as pa
 import pytest
 
 import freqpairs
-from freqpairs.analysis.selection import Selection
-from freqpairs.measures.contingency import Table
-from freqpairs.options import MEASURES
-from freqpairs.stages.frequent import FrequentItems
-from freqpairs.stages.pairs import Pairs
+from freqpairs.measures import MEASURES, Measure
+from freqpairs.measures.contingency import ContingencyTable
 from tests import naive
 
 BASKETS = naive.as_text(naive.random_baskets(21))
@@ -33,9 +30,9 @@ def directed(baskets, min_count):
 def naive_lists(baskets, min_count, per_item, rank_by="llr"):
     counts, n, lists = naive.item_counts(baskets), len(baskets), {}
     rules = directed(baskets, min_count)
-    table = Table(*np.array([(both, counts[a], counts[b], n) for (a, b), both in rules.items()]).T)
-    for ((a, b), both), score in zip(rules.items(), table.measure(rank_by), strict=True):
-        if rank_by not in ("llr", "chi_squared") or both * n > counts[a] * counts[b]:
+    table = ContingencyTable(*np.array([(both, counts[a], counts[b], n) for (a, b), both in rules.items()]).T)
+    for ((a, b), both), score in zip(rules.items(), MEASURES[rank_by].of(table), strict=True):
+        if not MEASURES[rank_by].unsigned or both * n > counts[a] * counts[b]:
             lists.setdefault(a, []).append((math.inf if math.isnan(score) else -score, b))
     return {item: [partner for _, partner in sorted(scored)[:per_item]] for item, scored in lists.items()}
 
@@ -68,21 +65,18 @@ def test_top_takes_the_commonest_pairs_that_pass_the_filters(cli, path):
     assert "--min-lift" in cli("mine", path, "--min-count", 9, "--min-lift", 999).err
 
 
-@pytest.mark.parametrize("rank_by", ["pair_count", "support", "confidence", "lift", *MEASURES])
-def test_pruning_never_changes_a_list(rank_by):
-    baskets = [[*basket, 1000] for basket in naive.random_baskets(3, count=120, items=40)]
-    counts = naive.item_counts(baskets)
-    items = sorted(counts, key=lambda item: (-counts[item], item))
-    entries = sorted((items.index(a), items.index(b), n) for (a, b), n in directed(baskets, 1).items())
-    zeros, by_rank = np.zeros(len(items), int), np.array([counts[item] for item in items])
-    frequent = FrequentItems(None, by_rank, zeros, zeros == 0, np.array(items), None, np.array([120]), np.array([1]))
-    best = Selection("recommend", None, None, 3, rank_by).rows(
-        frequent, Pairs(*np.array(entries).T.copy()), mirrored=True
-    )
-    lists = {}
-    for row, partner in zip(best.rows, best.partners, strict=True):
-        lists.setdefault(items[row], []).append(items[partner])
-    assert lists == naive_lists(baskets, 1, 3, rank_by)
+@pytest.mark.parametrize("rank_by", MEASURES)
+def test_lists_are_those_from_scoring_every_partner(rank_by, save):
+    """A measure that claims to be `prunable`, and is not, fails here."""
+    baskets = naive.as_text([[*basket, 1000] for basket in naive.random_baskets(3, count=120, items=40)])
+    result = freqpairs.recommend(save("b.dat", naive.as_lines(baskets)), min_count=1, per_item=3, rank_by=rank_by)
+    assert as_lists(result.to_arrow().to_pylist()) == naive_lists(baskets, 1, 3, rank_by)
+
+
+def test_a_measure_that_favours_common_partners_is_not_pruned(path, monkeypatch):
+    monkeypatch.setitem(MEASURES, "cosine", Measure(lambda table: table.b / table.both))
+    result = freqpairs.recommend(path, min_count=1, per_item=3, rank_by="cosine")
+    assert as_lists(result.to_arrow().to_pylist()) == naive_lists(BASKETS, 1, 3, "cosine")
 
 
 @pytest.mark.parametrize("tuning", [[], ["--plan", "route-baskets", "--task-memory", "2k"], ["--bitmap"]])
@@ -201,7 +195,7 @@ def test_labels_say_their_columns_and_match_across_types(cli, save, backend):
 def test_long_labels_come_in_tables_that_fit_a_task():
     labels = pa.table({"id": list(COUNTS), "name": [item * 2000 for item in COUNTS]})
     result = freqpairs.mine(pa.table({"items": BASKETS}), min_count=1, labels=labels, task_memory="1m")
-    tables = result._found.rows.tables.collect()
+    tables = result._answer.rows.tables.collect()
     assert max(table.nbytes for table in tables) < 1 << 17
     assert all(row["item_b_label"] == row["item_b"] * 2000 for row in pa.concat_tables(tables).to_pylist())
 
