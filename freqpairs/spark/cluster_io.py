@@ -28,24 +28,24 @@ if TYPE_CHECKING:
 
 class SparkWithIO(SparkBackend):
     def open_source(self, source: Source, name: str, options: Options, tuning: Tuning) -> Input:
-        from freqpairs.spark.frame_input import FrameInput
+        from freqpairs.spark.reading.frame_input import FrameInput
 
         return FrameInput(source, name, options, tuning, self)
 
     def source_locations(self, source: Source, options: Options) -> list[str]:
-        from freqpairs.spark.frame_input import stored_at
+        from freqpairs.spark.reading.frame_input import stored_at
 
         return stored_at(source, options, self)
 
     def run_scan(self, scan: Scan[T], tuning: Tuning) -> Data[T]:
-        from freqpairs.spark.files import run_scan
+        from freqpairs.spark.reading.files import run_scan
 
         return run_scan(self, scan, tuning)
 
     def infer_schema(
         self, format: str, files: Sequence[InputFile], options: Options
     ) -> tuple[pa.Schema, dict[str, str]]:
-        from freqpairs.spark.files import inferred
+        from freqpairs.spark.reading.files import inferred
 
         return inferred(self, format, files, options)
 
@@ -53,11 +53,11 @@ class SparkWithIO(SparkBackend):
         return self.hadoop_path(uri).unpacked_head(size)
 
     def filter_rows(self, parts: Data[Part], where: Where, wanted: Wanted, block_bytes: int) -> Data[Part]:
-        from freqpairs.spark.filtering import filtered
+        from freqpairs.spark.reading.filtering import filtered
 
         return filtered(self, parts, where, wanted, block_bytes)
 
     def write_parts(self, rows: ResultRows, folder: Path, encoder: "Encoder") -> list["Written"]:
-        from freqpairs.spark.writing import write_parts
+        from freqpairs.spark.writing.parts import write_parts
 
         return write_parts(self, rows, folder, encoder)

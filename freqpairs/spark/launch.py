@@ -16,7 +16,8 @@ from typing import IO, TYPE_CHECKING, cast
 
 from freqpairs.backends import machine
 from freqpairs.errors import RunError, UsageError, printable, redact
-from freqpairs.spark import TASK_MODULES, remote
+from freqpairs.spark import TASK_MODULES
+from freqpairs.spark.connect import sessions
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -42,7 +43,7 @@ _START_LOCKS: dict[int, threading.Lock] = {}
 
 def is_at_hand() -> bool:
     """Whether this process was started by spark-submit, or has Spark running."""
-    return _is_submitted() or _active_context() is not None or remote.active_session() is not None
+    return _is_submitted() or _active_context() is not None or sessions.active_session() is not None
 
 
 def local_launch() -> tuple[dict[str, str], dict[str, str]]:
@@ -50,7 +51,7 @@ def local_launch() -> tuple[dict[str, str], dict[str, str]]:
     from importlib import resources
 
     heap = max(SMALLEST_JVM, int(machine.memory().total * JVM_SHARE_OF_MEMORY))
-    settings = parse_properties((resources.files(__package__) / "local.conf").read_text()) | {
+    settings = parse_properties((resources.files(__package__) / "classic" / "local.conf").read_text()) | {
         "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", f"{heap >> 20}m"),
         "spark.pyspark.python": sys.executable,
     }
@@ -75,14 +76,14 @@ def get_or_start(
     """With a `url`, the Spark Connect server there."""
     if (master or "").startswith("sc://"):
         raise UsageError("--master is for classic Spark. For a Spark Connect server, give --remote instead")
-    if master and ("SPARK_REMOTE" in os.environ or remote.active_session()):
+    if master and ("SPARK_REMOTE" in os.environ or sessions.active_session()):
         raise UsageError("--master cannot be used beside Spark Connect. Unset SPARK_REMOTE, or stop its session")
-    if session := remote.session_at(url) if url else remote.usual_session():
+    if session := sessions.session_at(url) if url else sessions.usual_session():
         return backend_of(session)
     # A process has one context, and its standard error is redirected while that starts.
     with _START_LOCKS.setdefault(os.getpid(), threading.Lock()):
         context = _active_context() or _started(master, verbose, uses_catalog)
-    from freqpairs.spark.classic import ClassicBackend
+    from freqpairs.spark.classic.backend import ClassicBackend
 
     return ClassicBackend(context)
 
@@ -92,12 +93,12 @@ def backend_of(session: object) -> "SparkBackend":
     from pyspark.sql import SparkSession
 
     if any(".connect." in kind.__module__ for kind in type(session).__mro__):
-        from freqpairs.spark.connect import ConnectBackend
+        from freqpairs.spark.connect.backend import ConnectBackend
 
         return ConnectBackend(cast(SparkSession, session))
     if not isinstance(session, SparkSession):
         raise UsageError(f"expected a SparkSession, but got {type(session).__name__}")
-    from freqpairs.spark.classic import ClassicBackend
+    from freqpairs.spark.classic.backend import ClassicBackend
 
     return ClassicBackend(session.sparkContext, session)
 
@@ -118,7 +119,7 @@ def cancel_jobs() -> None:
 def abandon_call() -> None:
     """Drop this thread's connection, or its next call would get the answer to the one that was interrupted."""
     if _active_context():
-        from freqpairs.spark.internals import close_connection
+        from freqpairs.spark.classic.internals import close_connection
 
         with contextlib.suppress(Exception):  # the JVM had the signal too
             close_connection()
@@ -127,10 +128,10 @@ def abandon_call() -> None:
 def stop() -> None:
     if "pyspark.sql" not in sys.modules:
         return
-    from freqpairs.spark.internals import jvm_process, mute_jvm
+    from freqpairs.spark.classic.internals import jvm_process, mute_jvm
 
-    if session := remote.active_session():
-        remote.leave(session)
+    if session := sessions.active_session():
+        sessions.leave(session)
     if context := _active_context():
         # An executor's late answer makes Scala print a stack trace, which would read as a failure of the run.
         with contextlib.suppress(Exception):
@@ -177,7 +178,7 @@ def _is_submitted() -> bool:
 def _active_context() -> "SparkContext | None":
     if not hasattr(sys.modules.get("pyspark"), "__all__"):  # not imported, or an interrupt came in the middle of that
         return None
-    from freqpairs.spark.internals import active_context
+    from freqpairs.spark.classic.internals import active_context
 
     return active_context()
 
@@ -192,7 +193,7 @@ def _started(master: str | None, verbose: bool, uses_catalog: bool) -> "SparkCon
         if master and master.startswith("local"):
             variables, local = local_launch()
             os.environ.update(variables)
-            settings |= local | {"spark.python.daemon.module": f"{__package__}.worker_daemon"}
+            settings |= local | {"spark.python.daemon.module": f"{__package__}.classic.worker_daemon"}
     with tempfile.TemporaryFile() as jvm_log, _interrupts_deferred():
         try:
             with contextlib.nullcontext() if verbose or submitted else _errors_to(jvm_log):
@@ -210,7 +211,7 @@ def _import_task_modules() -> None:
 def _start(settings: dict[str, str], *, verbose: bool, uses_catalog: bool) -> "SparkContext":
     from pyspark import SparkConf, SparkContext
 
-    from freqpairs.spark.internals import start_jvm
+    from freqpairs.spark.classic.internals import start_jvm
 
     # Arrow and the stages load while the JVM starts.
     loading = threading.Timer(0.2, _import_task_modules)

@@ -104,8 +104,8 @@ def test_threads_that_need_spark_start_it_once(monkeypatch):
 
     monkeypatch.setattr(launch, "_started", start)
     monkeypatch.setattr(launch, "_active_context", lambda: contexts[0] if contexts else None)
-    monkeypatch.setattr(launch.remote, "usual_session", lambda: None)
-    monkeypatch.setattr("freqpairs.spark.classic.ClassicBackend", lambda context: context)
+    monkeypatch.setattr(launch.sessions, "usual_session", lambda: None)
+    monkeypatch.setattr("freqpairs.spark.classic.backend.ClassicBackend", lambda context: context)
     with ThreadPoolExecutor(2) as threads:
         used = list(threads.map(launch.get_or_start, [None, None]))
     assert used == contexts * 2

@@ -9,7 +9,7 @@ import pytest
 
 import freqpairs
 from freqpairs.backends.paths import LocalPath
-from freqpairs.spark.hadoop import HadoopPath
+from freqpairs.spark.classic.paths import HadoopPath
 
 
 @pytest.fixture

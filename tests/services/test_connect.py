@@ -12,7 +12,7 @@ from pyspark.errors import AnalysisException
 import freqpairs
 from freqpairs.backends.paths import LocalPath
 from freqpairs.spark import launch
-from freqpairs.spark.connect_paths import ServerPath
+from freqpairs.spark.connect.paths import ServerPath
 from tests import naive
 from tests.cluster.processes import environment
 from tests.cluster.standalone import LOOPBACK, free_ports
@@ -118,7 +118,7 @@ def test_only_plain_parquet_is_read_by_the_tasks(url, spark, tmp_path):
 
 
 def test_a_large_shared_value_goes_as_a_file(lines, monkeypatch):
-    monkeypatch.setattr("freqpairs.spark.connect.LARGEST_INLINE", 1000)
+    monkeypatch.setattr("freqpairs.spark.connect.backend.LARGEST_INLINE", 1000)
     with freqpairs.mine(lines, **KEYED) as result:
         assert pairs_of(result.pairs) == EXPECTED
 

@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 import freqpairs
-from freqpairs.spark.hadoop import HadoopPath
+from freqpairs.spark.classic.paths import HadoopPath
 from freqpairs.spark.launch import backend_of
 from tests import naive
 from tests.cluster.processes import Command, Hold, environment

@@ -10,7 +10,8 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import LongType, StructField, StructType
 
 import freqpairs
-from freqpairs.spark import frame_input, internals
+from freqpairs.spark.classic import internals
+from freqpairs.spark.reading import frame_input
 from tests import naive
 
 ROWS = {"basket": [1, 1, 2, 2, 2, 3], "item": [10, 20, 10, 20, 30, 10]}

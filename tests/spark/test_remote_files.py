@@ -10,8 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow import feather, orc
 
-from freqpairs.spark import internals, spans
-from freqpairs.spark.classic import ClassicBackend
+from freqpairs.spark.classic import internals
+from freqpairs.spark.classic.backend import ClassicBackend
+from freqpairs.spark.reading import spans
 from tests import naive
 
 BASKETS = naive.as_text(naive.random_baskets(3, count=400))
@@ -62,7 +63,7 @@ def fetch_by(route, monkeypatch):
     if route != "spans":
         monkeypatch.setattr(ClassicBackend, "reads_records", False)
     if route == "lines or rows":
-        monkeypatch.setattr("freqpairs.spark.files.WHOLE_SHARE_OF_TASK", 0)
+        monkeypatch.setattr("freqpairs.spark.reading.files.WHOLE_SHARE_OF_TASK", 0)
 
 
 @pytest.fixture

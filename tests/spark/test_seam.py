@@ -26,7 +26,7 @@ def test_private_names_of_spark_are_in_one_module():
         own |= {node.attr for node in private if ast.unparse(node.value) == "self"}
         return {node.attr for node in private if not node.attr.endswith("__")} - own
 
-    assert [path.name for path in SPARK.glob("*.py") if foreign_names(path)] == ["internals.py"]
+    assert [path.name for path in SPARK.rglob("*.py") if foreign_names(path)] == ["internals.py"]
 
 
 def test_an_error_of_ours_arrives_whole_and_fails_no_task(spark, tmp_path):

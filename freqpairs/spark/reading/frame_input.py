@@ -25,8 +25,8 @@ from freqpairs.options import Options
 from freqpairs.options.time import Period, written
 from freqpairs.spark.backend import SparkBackend
 from freqpairs.spark.catalog import described, read_table
-from freqpairs.spark.filtering import checked_where
 from freqpairs.spark.frames import arrow_schema, to_tables
+from freqpairs.spark.reading.filtering import checked_where
 from freqpairs.stages.rows import Counters
 from freqpairs.stages.tuning import Tuning
 

@@ -9,7 +9,7 @@ from pyspark import RDD, StorageLevel
 
 from freqpairs.backends.base import Data, T, U
 from freqpairs.errors import FreqpairsError
-from freqpairs.spark import internals
+from freqpairs.spark.classic import internals
 from freqpairs.spark.tasks import Step, raising, run_steps
 
 # "Deserialized" keeps the pickled bytes as they came. PySpark's own levels would copy and compress them.

@@ -25,8 +25,8 @@ from freqpairs.backends.paths import Entry
 from freqpairs.lazy import cached_property
 from freqpairs.spark.backend import mounted_files
 from freqpairs.spark.cluster_io import SparkWithIO
-from freqpairs.spark.connect_data import ConnectData, as_they_come, empty_partitions
-from freqpairs.spark.connect_paths import ServerFiles, ServerPath
+from freqpairs.spark.connect.data import ConnectData, as_they_come, empty_partitions
+from freqpairs.spark.connect.paths import ServerFiles, ServerPath
 from freqpairs.spark.failures import plain_errors
 
 # A shared value travels inside each query that uses it. One larger than this is sent once, as a file.

@@ -9,8 +9,8 @@ from freqpairs.backends.paths import Path
 from freqpairs.io.output.encoding import Encoder
 from freqpairs.io.output.write import Written
 from freqpairs.spark.backend import SparkBackend
+from freqpairs.spark.classic.paths import HadoopPath
 from freqpairs.spark.frames import to_frame
-from freqpairs.spark.hadoop import HadoopPath
 from freqpairs.stages.result_rows import ResultRows
 
 _LINES = pa.schema({"value": pa.string()})

@@ -20,7 +20,7 @@ if __name__ == "__main__":
         sys.path[:] = others
     prepare_process()
     with contextlib.redirect_stdout(sys.stderr):  # Spark reads the daemon's port from its standard output
-        for module in ("pyspark.worker", "pandas", *TASK_MODULES, "freqpairs.spark.rdds"):
+        for module in ("pyspark.worker", "pandas", *TASK_MODULES, "freqpairs.spark.classic.data"):
             importlib.import_module(module)
     gc.freeze()  # or the collection after every task would walk all that was loaded
     importlib.import_module("pyspark.daemon").manager()

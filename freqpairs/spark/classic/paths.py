@@ -12,7 +12,7 @@ from freqpairs.backends.paths import Entry, Path, has_scheme
 from freqpairs.errors import UsageError, printable, redact
 from freqpairs.io.files.ranged import ranged_file
 from freqpairs.io.output.checksums import Checksum
-from freqpairs.spark.internals import java_class, without_prefetch
+from freqpairs.spark.classic.internals import java_class, without_prefetch
 from freqpairs.spark.remote_files import escape_glob
 
 BUFFER_BYTES = 1 << 16

@@ -28,8 +28,8 @@ from freqpairs.options import Options
 from freqpairs.spark.backend import SparkBackend
 from freqpairs.spark.failures import plain_errors
 from freqpairs.spark.frames import arrow_schema, spark_schema, to_tables
+from freqpairs.spark.reading.spans import streamed_pieces
 from freqpairs.spark.remote_files import LARGEST_FETCH, changed, escape_glob, too_large
-from freqpairs.spark.spans import streamed_pieces
 from freqpairs.stages.tuning import Tuning
 
 # With the first two on, Spark would pass over lost data in silence. The third keeps it from reading folders' names.

@@ -16,13 +16,13 @@ from freqpairs.backends import machine
 from freqpairs.backends.base import Cluster, Data, Progress, Shared, T
 from freqpairs.backends.paths import Entry, LocalPath, Path
 from freqpairs.lazy import cached_property
-from freqpairs.spark import internals
 from freqpairs.spark.backend import mounted_files
+from freqpairs.spark.classic import internals
+from freqpairs.spark.classic.data import Leftovers, SparkData
+from freqpairs.spark.classic.paths import HadoopPath
 from freqpairs.spark.cluster_io import SparkWithIO
 from freqpairs.spark.failures import plain_errors
 from freqpairs.spark.frames import arrow_schema
-from freqpairs.spark.hadoop import HadoopPath
-from freqpairs.spark.rdds import Leftovers, SparkData
 
 # What a partition of a source of unknown size is taken to hold at most.
 _PARTITION_BYTES = 128 << 20

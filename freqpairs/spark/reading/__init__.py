@@ -1,0 +1,1 @@
+"""Input that only Spark can read or filter: files on remote filesystems, DataFrames and catalog tables."""

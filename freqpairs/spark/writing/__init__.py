@@ -1,0 +1,1 @@
+"""Output that only Spark can write: files on remote filesystems, and catalog tables."""
