@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from freqpairs.backends.paths import Path
 from freqpairs.io.cluster import cluster_of
 from freqpairs.io.output.publish import Destination
-from freqpairs.io.output.write import Seal, cannot_write, write_rows
+from freqpairs.io.output.write import FinishFolder, cannot_write, write_rows
 from freqpairs.io.run import Run
 from freqpairs.options import LOOKUP_OPTIONS, Options
 from freqpairs.options.output import WriteOptions
@@ -23,7 +23,7 @@ log = logging.getLogger("freqpairs")
 
 
 def folder_destination(run: Run[Options], location: str, *other_inputs: str, overwrite: bool) -> Destination:
-    """A folder for the result, which must lie apart from all that the run reads."""
+    """Check a folder for the result, which must lie apart from all that the run reads."""
     source, options, _, backend = run
     lookups = [path for name in LOOKUP_OPTIONS if getattr(options, name) for path in run.lookup(name).locations]
     with backend.stage("find input", quiet=True):
@@ -32,6 +32,7 @@ def folder_destination(run: Run[Options], location: str, *other_inputs: str, ove
 
 
 def table_destination(run: Run[Options], name: str, *, overwrite: bool) -> "TableDestination":
+    """Check a catalog table for the result."""
     backend = cluster_of(run.backend, "a catalog table")
     # PySpark is slow to load, and only a run that is on Spark comes this far.
     from freqpairs.spark.backend import SparkBackend
@@ -43,14 +44,14 @@ def table_destination(run: Run[Options], name: str, *, overwrite: bool) -> "Tabl
 
 
 def publish_folder(answer: Answer, destination: Destination, options: WriteOptions) -> Summary:
-    """Returns the summary as it was written."""
+    """Write the rows and the summary, and put them in place. Return the summary as it was written."""
     try:
         with answer.backend.stage("write"), destination.draft() as draft:
             started = time.perf_counter()
-            check_parts = write_rows(answer.rows, draft, options, destination)
+            finish_folder = write_rows(answer.rows, draft, options, destination)
             seconds = answer.summary.seconds | {"write": round(time.perf_counter() - started, 3)}
             summary = replace(answer.summary, seconds=seconds, options=answer.summary.options | options.recorded())
-            summary = destination.run_on_host(partial(_write_summary, draft, check_parts, summary))
+            summary = destination.run_on_host(partial(_write_summary, draft, finish_folder, summary))
             for notice in summary.notices[len(answer.summary.notices) :]:
                 log.warning("%s", notice)
     except OSError as error:
@@ -63,8 +64,9 @@ def publish_table(answer: Answer, destination: "TableDestination") -> None:
         destination.publish(answer.rows, answer.summary)
 
 
-def _write_summary(folder: Path, check_parts: Seal, summary: Summary) -> Summary:
-    output = check_parts()
+def _write_summary(folder: Path, finish_folder: FinishFolder, summary: Summary) -> Summary:
+    """Finish the folder and add its summary. This runs on a machine that can open the folder."""
+    output = finish_folder()
     notices = list(summary.notices)
     if escaped := output.get("csv_escaped_cells"):
         notices.append(

@@ -1,1 +1,5 @@
-"""Results out: `publish` puts one in place whole, by `folders` or `objects`, and `write` and `encoding` fill it."""
+"""Write results, and read their parts back.
+
+`publish` puts a result's folder in place whole, by renames (`folders`) or by one upload (`objects`). `write` fills the
+folder, with the lines that `encoding` makes and the `checksums` that `part_reader` later verifies.
+"""

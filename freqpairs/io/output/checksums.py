@@ -13,7 +13,7 @@ class Checksum(TypedDict):
 
 
 class ChecksumWriter(io.RawIOBase):
-    """Passes bytes on to a file, which it leaves open, and keeps their checksum."""
+    """Pass bytes on to a file, and keep their checksum. Closing this leaves the file open."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -24,21 +24,22 @@ class ChecksumWriter(io.RawIOBase):
 
     def write(self, data: Any) -> int:
         self._file.write(data)
-        return _add(self.checksum, data)
+        return _update(self.checksum, data)
 
 
 def require_checksum(file: IO[bytes], recorded: Checksum) -> None:
     """Read a file to its end, and raise a `ValueError` if it is not the one that was recorded."""
-    found = Checksum(bytes=0, crc32=0)
+    actual = Checksum(bytes=0, crc32=0)
     while chunk := file.read(_CHUNK_BYTES):
-        _add(found, chunk)
-    if found["bytes"] != recorded["bytes"]:
-        raise ValueError(f"it has {found['bytes']:,} bytes, and the summary says {recorded['bytes']:,}")
-    if found["crc32"] != recorded["crc32"]:
+        _update(actual, chunk)
+    if actual["bytes"] != recorded["bytes"]:
+        raise ValueError(f"it has {actual['bytes']:,} bytes, and the summary says {recorded['bytes']:,}")
+    if actual["crc32"] != recorded["crc32"]:
         raise ValueError("its checksum is not the one in the summary")
 
 
-def _add(checksum: Checksum, data: Any) -> int:
+def _update(checksum: Checksum, data: Any) -> int:
+    """Add bytes to a checksum, and return their number."""
     size = memoryview(data).nbytes
     checksum["bytes"] += size
     checksum["crc32"] = zlib.crc32(data, checksum["crc32"])

@@ -17,6 +17,8 @@ _ONLY_PART = re.compile(r"part-00000\.\w+")
 
 
 class ObjectFolder(Folder):
+    """The prefix that a result goes to on an object store."""
+
     def new_draft(self) -> Path:
         return self._marked_folder("new")
 
@@ -32,13 +34,15 @@ class ObjectFolder(Folder):
             )
 
     def upload(self, draft: Path, filled: Path) -> None:
+        """Make the local folder `filled` the result, unless another run removes the `draft` meanwhile."""
+
         def require_draft() -> None:
             if not (draft / DRAFT_MARK).exists():
                 raise self.lost_race()
 
         [part] = (entry.path.name for entry in filled.children("part-"))
         require_draft()
-        for other in self._others(draft):
+        for other in self._leftovers(draft):
             other.delete()
         self._require_replaceable(self.path)
         self.require_one_object(part)
@@ -63,7 +67,7 @@ class ObjectFolder(Folder):
             )
         return super()._require_replaceable(folder)
 
-    def _own_files(self, folder: Path, names: Sequence[str]) -> set[str]:
+    def _result_files(self, folder: Path, names: Sequence[str]) -> set[str]:
         if DRAFT_MARK in names:
             return {DRAFT_MARK, summary.FILE_NAME, "_SUCCESS", *filter(_ONLY_PART.fullmatch, names)}
-        return super()._own_files(folder, names)
+        return super()._result_files(folder, names)

@@ -20,14 +20,14 @@ from freqpairs.io.tables import flat
 BATCH_ROWS = 1 << 16
 _LONGEST_HEADER = 1 << 20
 _JSON_TEXT = rb'"(?:[^"\\]++|\\.)*+"'
-# Both patterns pass over texts, which may hold anything.
+# Both patterns skip JSON strings whole, as those may hold anything.
 _UP_TO_INFINITY = re.compile(rb'((?:[^" \t]++|%s|[ \t](?!null))*+)([ \t]null)?' % _JSON_TEXT)
 _TEXT_OR_LONG_NUMBER = re.compile(_JSON_TEXT + rb"|-?\d[\d.eE+-]{18,}")
 _SIGNS = {INFINITY.encode(): b"1", NEGATIVE_INFINITY.encode(): b"-1"}
 
 
 def type_named(name: str) -> pa.DataType:
-    """The type that prints as `name`.
+    """Return the Arrow type that prints as `name`, which is how a summary records it.
 
     >>> str(type_named("list<item: decimal128(5, 2)>"))
     'list<item: decimal128(5, 2)>'
@@ -43,13 +43,15 @@ def type_named(name: str) -> pa.DataType:
 
 @dataclass(frozen=True)
 class PartReader:
+    """What a summary says about its parts, which is all that it takes to read them."""
+
     format: str
     schema: pa.Schema
-    is_escaped: bool  # CSV with an apostrophe before what a spreadsheet would run
-    checksums: dict[str, Checksum] | None  # by the part's name; releases before 0.3.0 recorded none
+    is_escaped: bool  # Whether CSV has an apostrophe before what a spreadsheet would run.
+    checksums: dict[str, Checksum] | None  # The keys are the parts' names. Releases before 0.3.0 recorded none.
 
     def tables(self, name: str, file: IO[bytes]) -> Iterator[pa.Table]:
-        """Raises a `ValueError` or a `LookupError` for a part that does not agree with the summary."""
+        """Yield a part's rows. Raise a `ValueError` or a `LookupError` if it does not agree with the summary."""
         if self.format not in ("parquet", "csv", "json"):
             raise ValueError(f"the summary gives its format as {self.format}")
         if self.checksums is not None:
@@ -62,11 +64,11 @@ class PartReader:
             batches = pq.ParquetFile(file).iter_batches(BATCH_ROWS)
             yield from (pa.table(batch).select(self.schema.names).cast(self.schema) for batch in batches)
         elif size:
-            if self.checksums is not None:  # the part is sound, so other names mean that the summary is not
+            if self.checksums is not None:  # The part is sound, so if the names differ, the summary is damaged.
                 self._require_names(file)
-            table = self._csv(file, size) if self.format == "csv" else _json(file.read(), self.schema)
+            table = self._read_csv(file, size) if self.format == "csv" else _read_json(file.read(), self.schema)
             for batch in table.to_batches(BATCH_ROWS):
-                yield pa.table(list(map(_typed, batch.columns, self.schema.types)), schema=self.schema)
+                yield pa.table(list(map(_restore_type, batch.columns, self.schema.types)), schema=self.schema)
 
     def _require_names(self, file: IO[bytes]) -> None:
         if self.format == "csv":
@@ -79,7 +81,7 @@ class PartReader:
             raise ValueError("its columns are not those in the summary")
         file.seek(0)
 
-    def _csv(self, file: IO[bytes], size: int) -> pa.Table:
+    def _read_csv(self, file: IO[bytes], size: int) -> pa.Table:
         import pyarrow.csv
 
         names = self.schema.names
@@ -90,34 +92,38 @@ class PartReader:
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
             ),
-        )[1:]
+        )
+        table = table.slice(1)  # The first row is the header.
         if self.is_escaped:
             table = pa.table(
                 [pc.replace_substring_regex(each, "^'", "", max_replacements=1) for each in table.columns], names
             )
-        for place, field in enumerate(self.schema):
-            if pa.types.is_list(field.type):  # whose cells are JSON
-                lines = pc.binary_join_element_wise('{"cell":', flat(table.column(place)), "}\n", "")
-                cells = _json("".join(lines.to_pylist()).encode(), pa.schema({"cell": field.type}))
-                table = table.set_column(place, field.name, cells.column(0))
+        for index, field in enumerate(self.schema):
+            if pa.types.is_list(field.type):  # A list is written as JSON in its cell.
+                lines = pc.binary_join_element_wise('{"cell":', flat(table.column(index)), "}\n", "")
+                cells = _read_json("".join(lines.to_pylist()).encode(), pa.schema({"cell": field.type}))
+                table = table.set_column(index, field.name, cells.column(0))
         return table
 
 
 def json_types(file: IO[bytes], names: list[str]) -> dict[str, pa.DataType]:
-    """The types of the first values in these columns, for a summary that does not record them."""
-    found: dict[str, pa.DataType] = {}
+    """Find the types of the first values in these columns, for a summary that does not record them."""
+    types: dict[str, pa.DataType] = {}
     for row in map(json.loads, iter(file.readline, b"")):
-        found = {name: pa.scalar(row[name]).type for name in names if row.get(name) is not None} | found
-        if len(found) == len(names):
+        for name in names:
+            if name not in types and row.get(name) is not None:
+                types[name] = pa.scalar(row[name]).type
+        if len(types) == len(names):
             break
-    return found
+    return types
 
 
-def _json(content: bytes, schema: pa.Schema) -> pa.Table:
+def _read_json(content: bytes, schema: pa.Schema) -> pa.Table:
+    """Parse JSON Lines. Times and bytes stay text, for `_restore_type`."""
     import pyarrow.json
 
-    def as_written(kind: pa.DataType) -> pa.DataType:
-        return pa.string() if pa.types.is_temporal(kind) or pa.types.is_binary(kind) else kind
+    def as_written(cell_type: pa.DataType) -> pa.DataType:
+        return pa.string() if pa.types.is_temporal(cell_type) or pa.types.is_binary(cell_type) else cell_type
 
     written = pa.schema((field.name, with_leaves(field.type, as_written)) for field in schema)
     if not content:
@@ -136,13 +142,14 @@ def _json(content: bytes, schema: pa.Schema) -> pa.Table:
     if not any(mark in content for mark in _SIGNS):
         return table
     # Arrow's parser takes no infinity, and any number that stood in for it could be an item too. So the lines are
-    # parsed again with signs in place of the marks, and a cell that is null only the first time is infinite.
+    # parsed again with signs in index of the marks, and a cell that is null only the first time is infinite.
     signs = parse(_UP_TO_INFINITY.sub(lambda match: match[1] + _SIGNS.get(match[2], b""), content))
-    return pa.table(list(map(_with_infinities, map(flat, table.columns), map(flat, signs.columns))), schema=written)
+    columns = [_with_infinities(flat(table[index]), flat(signs[index])) for index in range(table.num_columns)]
+    return pa.table(columns, schema=written)
 
 
-def _leaf_type(kind: pa.DataType) -> pa.DataType:
-    return kind.value_type if pa.types.is_list(kind) else kind
+def _leaf_type(cell_type: pa.DataType) -> pa.DataType:
+    return cell_type.value_type if pa.types.is_list(cell_type) else cell_type
 
 
 def _quoted_if_too_large(match: re.Match[bytes]) -> bytes:
@@ -162,15 +169,16 @@ def _with_infinities(cells: pa.Array, signs: pa.Array) -> pa.Array:
 
 
 def _block_bytes(size: int) -> int:
-    """A block must hold the longest row."""
+    """Choose a block that holds the whole file if it can, as Arrow needs the longest row to fit in one."""
     return min(size + 1, 1 << 28)
 
 
-def _typed(cells: pa.Array, kind: pa.DataType) -> pa.Array:
-    if pa.types.is_list(kind):
-        return with_values(cells, _typed(pc.list_flatten(cells), kind.value_type))
-    if pa.types.is_binary(kind):
-        return pa.array([cell and base64.b64decode(cell) for cell in cells.to_pylist()], kind)
-    if pa.types.is_time(kind):  # which Arrow parses only after a date
-        return pc.binary_join_element_wise("1970-01-01T", cells, "").cast(pa.timestamp("ns")).cast(kind)
-    return cells.cast(kind)
+def _restore_type(cells: pa.Array, cell_type: pa.DataType) -> pa.Array:
+    """Turn parsed cells back into the type that they had before they were written."""
+    if pa.types.is_list(cell_type):
+        return with_values(cells, _restore_type(pc.list_flatten(cells), cell_type.value_type))
+    if pa.types.is_binary(cell_type):
+        return pa.array([None if cell is None else base64.b64decode(cell) for cell in cells.to_pylist()], cell_type)
+    if pa.types.is_time(cell_type):  # Arrow parses a time of day only after a date.
+        return pc.binary_join_element_wise("1970-01-01T", cells, "").cast(pa.timestamp("ns")).cast(cell_type)
+    return cells.cast(cell_type)

@@ -12,25 +12,29 @@ from freqpairs.io.output.objects import ObjectFolder
 
 
 class Destination:
+    """A folder that has been checked and can take a result.
+
+    Under Spark Connect only the server can open it, so every change goes through `run_on_host`.
+    """
+
     def __init__(self, path: Path, inputs: Sequence[Path], *, overwrite: bool) -> None:
-        """Check that a result can go there."""
-        if not (there := path.as_seen_on_host()):
+        path_on_host = path.as_seen_on_host()
+        if not path_on_host:
             raise UsageError(
                 f"Spark Connect cannot rename files, so it cannot publish {path} whole. Give --output-table, or a "
                 "folder on a disk that is mounted on the server"
             )
-        self.is_one_object, self.is_remote, self.run_on_host = (
-            not path.renames_folders,
-            there is not path,
-            path.run_on_host,
-        )
-        kind = ObjectFolder if self.is_one_object else Folder
-        self._folder = self.run_on_host(
-            partial(kind, there, list(filter(None, (i.as_seen_on_host() for i in inputs))), overwrite)
-        )
+        self.is_one_object = not path.renames_folders
+        self.is_remote = path_on_host is not path
+        self.run_on_host = path.run_on_host
+        inputs_on_host = [each.as_seen_on_host() for each in inputs]
+        visible_inputs = [each for each in inputs_on_host if each]
+        folder_class = ObjectFolder if self.is_one_object else Folder
+        self._folder = self.run_on_host(partial(folder_class, path_on_host, visible_inputs, overwrite))
         self.path = self._folder.path
 
     def check_writable(self, format: str | None = None) -> None:
+        """Make a draft and remove it, so that a folder that cannot be written is found before the counting."""
         folder = self._folder
         if format and isinstance(folder, ObjectFolder):
             folder.require_one_object(f"part-00000.{format}")
@@ -38,22 +42,24 @@ class Destination:
 
     @contextlib.contextmanager
     def draft(self) -> Iterator[Path]:
-        """A folder to fill, which is published if the block ends well."""
-        folder, run_on_host = self._folder, self.run_on_host
-        draft, is_gone = run_on_host(folder.new_draft), False
+        """Give a folder to fill, and publish it if the block ends without an error."""
+        folder = self._folder
+        draft = self.run_on_host(folder.new_draft)
+        was_renamed = False
         try:
             if isinstance(folder, ObjectFolder):
-                with tempfile.TemporaryDirectory(prefix="freqpairs-") as here:
-                    yield LocalPath(here)
-                    folder.upload(draft, LocalPath(here))
+                with tempfile.TemporaryDirectory(prefix="freqpairs-") as local_folder:
+                    yield LocalPath(local_folder)
+                    folder.upload(draft, LocalPath(local_folder))
                 return
             try:
                 yield draft
             except Exception:
-                if run_on_host((draft / DRAFT_MARK).exists):
+                # If another run has removed the draft, that is the cause, and `commit` will say so.
+                if self.run_on_host((draft / DRAFT_MARK).exists):
                     raise
-            run_on_host(partial(folder.commit, draft))
-            is_gone = True
+            self.run_on_host(partial(folder.commit, draft))
+            was_renamed = True
         finally:
-            if not is_gone:
-                run_on_host(draft.delete)
+            if not was_renamed:
+                self.run_on_host(draft.delete)

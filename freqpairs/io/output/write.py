@@ -21,8 +21,8 @@ from freqpairs.kernels.encoding import spans_of
 from freqpairs.options.output import WriteOptions
 from freqpairs.stages.result_rows import ResultRows
 
-# To be called at the folder's site: checks the parts, and returns what the summary records of the output.
-Seal = Callable[[], dict[str, Any]]
+# This must be called on a machine that can open the folder. It returns what the summary records of the output.
+FinishFolder = Callable[[], dict[str, Any]]
 
 
 class Written(NamedTuple):
@@ -32,14 +32,17 @@ class Written(NamedTuple):
     rows: int
     escaped_cells: int
     checksum: Checksum
-    attempt: str | None = None  # the hidden name that the file has until the folder is sealed
+    attempt: str | None = None  # The file has this hidden name until the folder is finished.
 
 
-def write_rows(rows: ResultRows, folder: Path, options: WriteOptions, destination: Destination) -> Seal:
+def write_rows(rows: ResultRows, folder: Path, options: WriteOptions, destination: Destination) -> FinishFolder:
+    """Write the parts, and return the step that checks them."""
     encoder = Encoder(options.output_format, options.csv_verbatim)
     single_file = options.single_file or destination.is_one_object
-    if single_file and destination.is_remote:  # only a task can open the folder
-        rows, single_file = ResultRows.of(rows.backend, rows.to_arrow()), False
+    if single_file and destination.is_remote:
+        # Only a task can open the folder, so one task gets all the rows, sorted.
+        rows = ResultRows.of(rows.backend, rows.to_arrow())
+        single_file = False
     if single_file:
         name = _part_name(0, encoder)
         with (folder / name).create() as file:
@@ -48,10 +51,11 @@ def write_rows(rows: ResultRows, folder: Path, options: WriteOptions, destinatio
         parts = rows.tables.map_numbered(partial(_write_part, folder.local, encoder, rows.schema)).collect()
     else:
         parts = cluster_of(rows.backend, f"the filesystem of {folder}").write_parts(rows, folder, encoder)
-    return partial(_sealed, folder, parts, rows.count, encoder)
+    return partial(_finish_folder, folder, parts, rows.count, encoder)
 
 
-def _sealed(folder: Path, parts: list[Written], count: int, encoder: Encoder) -> dict[str, Any]:
+def _finish_folder(folder: Path, parts: list[Written], count: int, encoder: Encoder) -> dict[str, Any]:
+    """Give the parts their final names, and check that they hold `count` rows."""
     # Two attempts at one task may write the rows in different orders. The one whose checksum is known is kept.
     for part in parts:
         if part.attempt:
@@ -71,15 +75,17 @@ def _sealed(folder: Path, parts: list[Written], count: int, encoder: Encoder) ->
             "driver. Write to HDFS, an object store or a shared disk"
         )
     (folder / "_SUCCESS").write(b"")
-    escaped = {"csv_escaped_cells": sum(part.escaped_cells for part in parts)} if encoder.format == "csv" else {}
-    return {"format": encoder.format, **escaped, "files": files, "checksums": checksums}
+    output: dict[str, Any] = {"format": encoder.format}
+    if encoder.format == "csv":
+        output["csv_escaped_cells"] = sum(part.escaped_cells for part in parts)
+    return output | {"files": files, "checksums": checksums}
 
 
 def cannot_write(folder: object, error: OSError) -> RunError:
-    remedy = ". Free some space, or give --output a folder on another disk" * (
-        error.errno in (errno.ENOSPC, errno.EDQUOT)
-    )
-    return RunError(f"cannot write the result in {folder}: {reason(error)}{remedy}")
+    message = f"cannot write the result in {folder}: {reason(error)}"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        message += ". Free some space, or give --output a folder on another disk"
+    return RunError(message)
 
 
 def _part_name(number: int, encoder: Encoder) -> str:
@@ -89,10 +95,10 @@ def _part_name(number: int, encoder: Encoder) -> str:
 def _write_part(
     folder: str, encoder: Encoder, schema: pa.Schema, number: int, tables: Iterable[pa.Table]
 ) -> Iterator[Written]:
-    """On a mounted disk the tasks write for themselves. Two attempts at one task may do so at once."""
+    """Write one task's part to a mounted disk, under a name of its own, as two attempts may run at once."""
     name = _part_name(number, encoder)
     attempt = f".{name}.{uuid.uuid4().hex}.attempt"
-    if os.path.isdir(folder):  # or else the driver will miss the rows, and say so
+    if os.path.isdir(folder):  # If this machine lacks it, the driver will miss the rows, and say so.
         try:
             with open(os.path.join(folder, attempt), "wb") as file:
                 written = _write(file, encoder, schema, name, tables)
@@ -103,7 +109,8 @@ def _write_part(
 
 def _write(target: IO[bytes], encoder: Encoder, schema: pa.Schema, name: str, tables: Iterable[pa.Table]) -> Written:
     file = ChecksumWriter(target)
-    rows = escaped = 0
+    rows = 0
+    escaped = 0
     if encoder.format == "parquet":
         repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
         with pq.ParquetWriter(file, schema, use_dictionary=repetitive, store_schema=False) as writer:
@@ -116,5 +123,6 @@ def _write(target: IO[bytes], encoder: Encoder, schema: pa.Schema, name: str, ta
             lines, count = encoder.lines(table, "\n")
             data, starts, ends = spans_of(lines)
             file.write(data[starts[0] : ends[-1]].data)
-            rows, escaped = rows + len(table), escaped + count
+            rows += len(table)
+            escaped += count
     return Written(name, rows, escaped, file.checksum)
