@@ -1,7 +1,11 @@
-"""The little that the stages ask of an engine."""
+"""The interface that the stages run on: partitioned data, shared values and paths.
+
+This process implements it, and so does Spark.
+"""
 
 import contextlib
 import logging
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,22 +25,27 @@ class NeedsCluster(Exception):
 
 
 class Cluster(NamedTuple):
-    """What planning needs to know of an engine. Costs are nanoseconds of one core, from profiles of the benchmarks."""
+    """What planning needs to know of a backend. Costs are nanoseconds of one core, from profiles of the benchmarks."""
 
     slots: int  # how many tasks run at once
     task_cost: float
     shuffled_byte_cost: float
 
     def batch_bytes(self, most: int) -> int:
-        """How much is worth a task or a message. Where those are cheap, less is quicker, as it stays in the caches."""
+        """Return how much data is worth a task or a message of its own, up to `most`.
+
+        Where tasks are cheap, small batches are quicker, because they stay in the processor's caches.
+        """
         return min(most, int(8 * self.task_cost))
 
     def whole_waves(self, tasks: float) -> int:
         """Round a number of tasks up, so that no slot idles in the last wave."""
-        return max(1, -int(-tasks // self.slots)) * self.slots
+        return max(1, math.ceil(tasks / self.slots)) * self.slots
 
 
 class Progress(NamedTuple):
+    """How many of the running job's tasks are done."""
+
     stage: str
     done: int
     tasks: int
@@ -71,7 +80,7 @@ class Data(ABC, Generic[T]):
 
     @abstractmethod
     def coalesce(self, partitions: int) -> "Data[T]":
-        """The same values in at most so many partitions, with no shuffle."""
+        """Return the same values in at most so many partitions, with no shuffle."""
 
     @abstractmethod
     def cache(self) -> "Data[T]":
@@ -82,7 +91,7 @@ class Data(ABC, Generic[T]):
 
     @abstractmethod
     def collect(self, partition: int | None = None) -> list[T]:
-        """The values of all partitions in order, or of one."""
+        """Compute and return the values of all partitions in order, or of one."""
 
     def map_partitions(self, step: Callable[[Iterator[T]], Iterable[U]]) -> "Data[U]":
         return self.map_numbered(lambda _, values: step(values))
@@ -95,13 +104,13 @@ class Data(ABC, Generic[T]):
 
 
 class Backend(ABC):
-    """The jobs of one call, and what they hold until `release`."""
+    """Runs the jobs of one call, and holds their cached data and shared values until `release`."""
 
     name: str
     cluster: Cluster
     application_id: str
     task_bytes: int  # the default of --task-memory
-    # Called in a task: a folder for what does not fit in memory. None where that would be in memory anyway.
+    # A task calls this to get a folder for data that does not fit in memory. It is None if the backend has none.
     scratch_folder: Callable[[], str] | None = None
 
     def __init__(self) -> None:
@@ -115,18 +124,18 @@ class Backend(ABC):
 
     @abstractmethod
     def path(self, location: str) -> Path:
-        """What a user's name for a file or folder means here."""
+        """Return the file or folder that a user's location names on this backend."""
 
     @abstractmethod
     def progress(self) -> Progress | None:
-        """How far the running job is. Another thread may ask."""
+        """Return how far the running job is, or None between jobs. Another thread may call this."""
 
     @abstractmethod
     def release(self) -> None: ...
 
     @abstractmethod
     def _running(self, stage: str) -> contextlib.AbstractContextManager[None]:
-        """Give the enclosed jobs a name, and turn the engine's failures into errors of ours."""
+        """Give the enclosed jobs a name, and turn the backend's failures into errors of ours."""
 
     @contextlib.contextmanager
     def stage(self, name: str, *, quiet: bool = False) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""This process as an engine: a thread for each core, and values that stay where they are in memory."""
+"""The backend that runs in this process, with a thread for each core. Values are passed on without a copy."""
 
 import contextlib
 import functools
@@ -17,19 +17,21 @@ from freqpairs.backends.base import Backend, Cluster, Data, NeedsCluster, Progre
 from freqpairs.backends.paths import LocalPath
 from freqpairs.errors import excerpt
 
-WATCH_SECONDS = 0.02
+WATCH_SECONDS = 0.02  # how often a running job checks the free memory
 MORE_MEMORY = "more memory than is free here"
 
-# Gives the values of the partition with a number.
+# A reader takes a partition's number, and gives its values.
 Reader = Callable[[int], Iterable[T]]
 
 
 @dataclass(frozen=True)
-class _Held(Generic[T]):
+class _SharedValue(Generic[T]):
     value: T
 
 
 class LocalBackend(Backend):
+    """Runs tasks in threads, and raises `NeedsCluster` for what one process cannot do."""
+
     name = "local"
 
     def __init__(self) -> None:
@@ -41,10 +43,10 @@ class LocalBackend(Backend):
         self._tasks: list[Future[Any]] = []
 
     def parallelize(self, partitions: Sequence[Sequence[T]]) -> Data[T]:
-        return _Values(self, len(partitions), lambda _: partitions.__getitem__)
+        return _LocalData(self, len(partitions), lambda _: partitions.__getitem__)
 
     def share(self, value: T) -> Shared[T]:
-        return _Held(value)
+        return _SharedValue(value)
 
     def path(self, location: str) -> LocalPath:
         path = LocalPath.of(location)
@@ -54,7 +56,9 @@ class LocalBackend(Backend):
 
     def progress(self) -> Progress | None:
         tasks = self._tasks
-        return Progress(self._stage, sum(task.done() for task in tasks), len(tasks)) if tasks else None
+        if not tasks:
+            return None
+        return Progress(self._stage, sum(task.done() for task in tasks), len(tasks))
 
     def release(self) -> None:
         """Values are freed with the last `Data` that refers to them."""
@@ -68,34 +72,47 @@ class LocalBackend(Backend):
             raise NeedsCluster(MORE_MEMORY) from None
 
     def run(self, task: Callable[[int], T], numbers: Iterable[int], stopping: threading.Event) -> list[T]:
-        """On a failure or an interrupt, set `stopping`, and wait for the other tasks to end at their next value."""
+        """Run `task` on each partition number, and return the results in order.
+
+        On a failure or an interrupt, this sets `stopping`, and waits for the other tasks to end at their next value.
+        """
         with ThreadPoolExecutor(self.cluster.slots, "freqpairs") as threads:
             try:
                 self._tasks = tasks = [threads.submit(task, number) for number in numbers]
                 pending = set(tasks)
                 while pending:
                     done, pending = wait(pending, WATCH_SECONDS, FIRST_EXCEPTION)
-                    for each in (each for each in tasks if each in done):
-                        each.result()
-                    # What the tasks may still take before they notice that they must stop.
+                    for future in tasks:
+                        if future in done:
+                            future.result()  # This raises the failure of the earliest partition.
+                    # The margin is what the tasks may still allocate before they notice that they must stop.
                     if pending and machine.memory().free < self.cluster.slots * self.task_bytes:
                         raise MemoryError
-                return [each.result() for each in tasks]
+                return [future.result() for future in tasks]
             finally:
                 self._tasks = []
                 stopping.set()
                 threads.shutdown(cancel_futures=True)
 
 
-class _Values(Data[T]):
-    """Each `collect` is a job with its own state, so threads can read the same values at once, with no lock."""
+class _LocalData(Data[T]):
+    """Data in this process.
+
+    Each `collect` is a job with its own state, so threads can read the same values at once, with no lock.
+    """
 
     def __init__(self, backend: LocalBackend, partitions: int, prepare: Callable[[threading.Event], Reader[T]]) -> None:
-        """`prepare` runs the shuffles that a job's reader needs. No task runs it, so none awaits another."""
-        self.partitions, self._backend, self._prepare = partitions, backend, prepare
-        self._kept: dict[int, list[T]] = {}
+        """`prepare` runs the shuffles that a job needs, and returns its reader.
+
+        It is called before the job's tasks start, so no task ever waits for another.
+        """
+        self.partitions = partitions
+        self._backend = backend
+        self._prepare = prepare
+        self._cached: dict[int, list[T]] = {}
 
     def _reader(self, stopping: threading.Event) -> Callable[[int], Iterator[T]]:
+        """Prepare a job, and return a reader that gives up as soon as `stopping` is set."""
         compute = self._prepare(stopping)
 
         def read(number: int) -> Iterator[T]:
@@ -111,9 +128,9 @@ class _Values(Data[T]):
             read = self._reader(stopping)
             return lambda number: step(number, read(number))
 
-        return _Values(self._backend, self.partitions, prepare)
+        return _LocalData(self._backend, self.partitions, prepare)
 
-    def shuffle(self: "_Values[tuple[int, U]]", partitions: int) -> Data[U]:
+    def shuffle(self: "_LocalData[tuple[int, U]]", partitions: int) -> Data[U]:
         """Values are freed as they are read, so a second reading computes them again."""
 
         def prepare(_: threading.Event) -> Reader[U]:
@@ -127,9 +144,9 @@ class _Values(Data[T]):
 
             return receive
 
-        return _Values(self._backend, partitions, prepare)
+        return _LocalData(self._backend, partitions, prepare)
 
-    def reduce_by_key(self: "_Values[tuple[int, U]]", add: Callable[[U, U], U], keys: int) -> Data[U]:
+    def reduce_by_key(self: "_LocalData[tuple[int, U]]", add: Callable[[U, U], U], keys: int) -> Data[U]:
         def total(values: Iterator[U]) -> list[U]:
             return [functools.reduce(add, values, first) for first in values]
 
@@ -140,31 +157,32 @@ class _Values(Data[T]):
             read = self._reader(stopping)
             return lambda number: chain.from_iterable(map(read, range(number, self.partitions, partitions)))
 
-        return _Values(self._backend, min(partitions, self.partitions), prepare)
+        return _LocalData(self._backend, min(partitions, self.partitions), prepare)
 
     def cache(self) -> Data[T]:
-        kept: dict[int, list[T]] = {}
+        cached_values: dict[int, list[T]] = {}
 
         def prepare(stopping: threading.Event) -> Reader[T]:
             # The job has a copy, as another thread may call `uncache` while it runs.
-            known = kept.copy()
-            if len(known) == self.partitions:
-                return known.__getitem__
+            job_values = cached_values.copy()
+            if len(job_values) == self.partitions:
+                return job_values.__getitem__
             read = self._reader(stopping)
 
             def read_and_keep(number: int) -> list[T]:
-                if number not in known:
-                    kept[number] = known[number] = list(read(number))
-                return known[number]
+                if number not in job_values:
+                    job_values[number] = list(read(number))
+                    cached_values[number] = job_values[number]
+                return job_values[number]
 
             return read_and_keep
 
-        cached = _Values(self._backend, self.partitions, prepare)
-        cached._kept = kept
+        cached = _LocalData(self._backend, self.partitions, prepare)
+        cached._cached = cached_values
         return cached
 
     def uncache(self) -> None:
-        self._kept.clear()
+        self._cached.clear()
 
     def collect(self, partition: int | None = None) -> list[T]:
         stopping = threading.Event()

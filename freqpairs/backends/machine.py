@@ -4,7 +4,6 @@ import contextlib
 import math
 import os
 import re
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,63 +16,92 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 class Memory(NamedTuple):
+    """Amounts of memory, in bytes."""
+
     total: int
-    free: int  # with the file cache, which the system gives up when it must
+    free: int  # includes the file cache, which the system gives up when it must
 
 
 def cores() -> int:
+    """Return how many cores this process may keep busy."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for group in _groups("cpu"):
-        with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
-            quota, period = map(int, _first_of(group, ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]).split())
-            count = min(count, math.ceil(quota / period)) if quota > 0 else count
+    for group in _control_groups("cpu"):
+        # A group with no limit has no such file, or has "max" or -1 in it.
+        with contextlib.suppress(OSError, ValueError):
+            quota, period = _cpu_quota(group)
+            if quota > 0:
+                count = min(count, math.ceil(quota / period))
     return count
 
 
 def memory() -> Memory:
-    totals, frees = zip(*_memory_limits(), strict=True)
-    return Memory(min(totals), min(frees))
+    """Return the least total and the least free memory among the machine and this process's control groups."""
+    machine = _machine_memory()
+    total, free = machine
+    for group in _control_groups("memory"):
+        # A group with no limit has no such file, or has "max" or a huge number in it.
+        with contextlib.suppress(OSError, ValueError):
+            limit = _memory_limit(group)
+            if limit < machine.total:
+                free = min(free, max(0, limit - _memory_in_use(group)))
+                total = min(total, limit)
+    return Memory(total, free)
 
 
 def task_bytes(slots: int) -> int:
+    """Return how much data a task may take, when so many run at once."""
     return max(SMALLEST_TASK_BYTES, min(TASK_BYTES, memory().free // slots // MEMORY_FOR_A_TASK_BYTE))
 
 
-def _memory_limits() -> Iterator[Memory]:
+def _machine_memory() -> Memory:
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     try:
-        yield Memory(total, _figure("MemAvailable", Path("/proc/meminfo").read_text()) << 10)
+        return Memory(total, _sum_of_fields(Path("/proc/meminfo"), "MemAvailable") << 10)
     except OSError:  # macOS says nothing of what is free, but this process's own peak is known, in bytes
         import resource
 
-        yield Memory(total, total - resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-    for group in _groups("memory"):
-        with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
-            limit = int(_first_of(group, ["memory.max"], ["memory.limit_in_bytes"]))
-            if limit < total:
-                listing = (group / "memory.stat").read_text()
-                # Version 1 lists a group's own `shmem` beside `total_shmem`, which includes it.
-                is_version_2 = (group / "memory.max").exists()
-                used = _figure("anon|shmem" if is_version_2 else "total_rss|total_shmem", listing)
-                yield Memory(limit, max(0, limit - used))
+        return Memory(total, total - resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 
 @cache
-def _groups(controller: str) -> list[Path]:
-    """This process's control groups and those above them, in version 1 and version 2. Each may set a limit."""
+def _control_groups(controller: str) -> list[Path]:
+    """Return the folders of this process's cgroups and of those above them. Each of them may set a limit."""
     try:
-        lines = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
-    except OSError:
+        lines = Path("/proc/self/cgroup").read_text().splitlines()
+    except OSError:  # Only Linux has them.
         return []
-    own = [(names, Path(path.lstrip("/"))) for _, names, path in lines if not names or controller in names.split(",")]
-    folders = (_CGROUPS / names / each for names, path in own for each in (path, *path.parents))
+    folders = []
+    for line in lines:
+        _, controllers, path = line.split(":", 2)
+        # Version 2 has one tree for all controllers, and names none of them.
+        if not controllers or controller in controllers.split(","):
+            group = Path(path.lstrip("/"))
+            folders += [_CGROUPS / controllers / level for level in (group, *group.parents)]
     return [folder for folder in folders if folder.is_dir()]
 
 
-def _first_of(group: Path, version_2: list[str], version_1: list[str]) -> str:
-    names = version_2 if (group / version_2[0]).exists() else version_1
-    return " ".join((group / name).read_text() for name in names)
+def _cpu_quota(group: Path) -> tuple[int, int]:
+    """Return the processor time that a cgroup may use in each period, and the length of that period."""
+    if (group / "cpu.max").exists():  # version 2
+        quota, period = (group / "cpu.max").read_text().split()
+    else:
+        quota = (group / "cpu.cfs_quota_us").read_text()
+        period = (group / "cpu.cfs_period_us").read_text()
+    return int(quota), int(period)
 
 
-def _figure(names: str, listing: str) -> int:
-    return sum(map(int, re.findall(rf"(?m)^(?:{names}):? +(\d+)", listing)))
+def _memory_limit(group: Path) -> int:
+    name = "memory.max" if (group / "memory.max").exists() else "memory.limit_in_bytes"
+    return int((group / name).read_text())
+
+
+def _memory_in_use(group: Path) -> int:
+    """Return the memory that a cgroup uses, without the file cache."""
+    if (group / "memory.max").exists():  # version 2
+        return _sum_of_fields(group / "memory.stat", "anon", "shmem")
+    return _sum_of_fields(group / "memory.stat", "total_rss", "total_shmem")
+
+
+def _sum_of_fields(file: Path, *names: str) -> int:
+    """Add up some fields of a file in which each line holds a name and a number."""
+    return sum(map(int, re.findall(rf"(?m)^(?:{'|'.join(names)}):? +(\d+)", file.read_text())))

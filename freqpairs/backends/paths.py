@@ -17,6 +17,8 @@ _ACLS = "system.posix_acl_access", "system.posix_acl_default"
 
 
 class Entry(NamedTuple):
+    """What a listing says of one file or folder."""
+
     path: "Path"
     is_folder: bool
     size: int
@@ -26,19 +28,23 @@ class Entry(NamedTuple):
 
 
 def has_scheme(location: str) -> bool:
+    """Tell whether a location is a URL, such as `s3a://bucket/key`."""
     return bool(re.match(r"[a-zA-Z][\w+.-]*:/", location))
 
 
 def reason(error: OSError) -> str:
+    """Return the cause of a failure, in words for a message."""
     return printable(error.strerror or str(error))
 
 
 class Path(ABC):
+    """A file or folder, which need not exist. Each filesystem has a subclass."""
+
     uri: str
     local: str | None = None  # the path as Python opens it, if it is on a disk that is mounted
 
     def __str__(self) -> str:
-        """For messages."""
+        """Spell the path for a message, with no password."""
         return printable(self.local or redact(self.uri))
 
     def __truediv__(self, name: str) -> "Path":
@@ -50,12 +56,13 @@ class Path(ABC):
 
     @property
     def parent(self) -> "Path":
-        """A root is its own parent."""
+        """The folder that holds this path. A root is its own parent."""
         root = re.match(r"[^/]*(//[^/]*)?", self.uri)
         assert root
         return self._at(root[0] + (self.uri[root.end() :].rpartition("/")[0] or "/"))
 
     def contains(self, other: "Path") -> bool:
+        """Tell whether the other path is this one, or lies below it."""
         return f"{other.uri}/".startswith(self.uri.rstrip("/") + "/")
 
     def resolved(self) -> "Path":
@@ -64,7 +71,7 @@ class Path(ABC):
 
     @property
     def renames_folders(self) -> bool:
-        """Whether it does so in one step, as an object store does not."""
+        """Whether the filesystem renames a folder in one step. An object store does not."""
         return True
 
     @property
@@ -77,7 +84,7 @@ class Path(ABC):
         return
 
     def as_seen_on_host(self) -> "Path | None":
-        """This path as the work given to `run_on_host` sees it. None if such work cannot open it."""
+        """Return this path as the work of `run_on_host` sees it, or None if such work cannot open it."""
         return self
 
     def run_on_host(self, work: Callable[[], T]) -> T:
@@ -100,11 +107,12 @@ class Path(ABC):
             file.write(content)
 
     @abstractmethod
-    def entry(self) -> Entry | None: ...
+    def entry(self) -> Entry | None:
+        """Describe what is at this path, or return None if nothing is."""
 
     @abstractmethod
     def children(self, prefix: str = "") -> list[Entry]:
-        """In order of name. With a `prefix` it is quick even in a folder that holds very many others."""
+        """List this folder in order of name. A `prefix` of the names makes it quick even in a very large folder."""
 
     @abstractmethod
     def open(self) -> IO[bytes]: ...
@@ -114,24 +122,28 @@ class Path(ABC):
 
     @abstractmethod
     def make_folder(self, like: "Path | None" = None) -> None:
-        """With its parents. It is open to nobody that the folder `like` keeps out."""
+        """Make this folder and its parents. It is open to nobody whom the folder `like` keeps out."""
 
     @abstractmethod
     def copy_access(self, model: "Path") -> None:
         """Take the mode, group and ACL of another path."""
 
     @abstractmethod
-    def rename(self, target: "Path") -> bool: ...
+    def rename(self, target: "Path") -> bool:
+        """Move a file or a whole folder. Returns whether that worked."""
 
     @abstractmethod
     def delete(self) -> bool:
         """Remove a file or a whole folder. Returns whether it was there, and is gone."""
 
     @abstractmethod
-    def _at(self, uri: str) -> "Path": ...
+    def _at(self, uri: str) -> "Path":
+        """Return another path on the same filesystem."""
 
 
 class LocalPath(Path):
+    """A path on a disk that this machine has mounted."""
+
     local: str
 
     def __init__(self, path: str) -> None:
@@ -139,7 +151,7 @@ class LocalPath(Path):
 
     @classmethod
     def of(cls, location: str) -> "LocalPath | None":
-        """None if the location names another filesystem."""
+        """Return the path that a user's location names, or None if it is on another filesystem."""
         path = re.sub(r"^file:(//(localhost)?)?(?=/)", "", location)
         if "\0" in path:
             raise UsageError(f"the path {printable(path)} holds a zero byte")
@@ -153,10 +165,12 @@ class LocalPath(Path):
             status = os.lstat(self.local)
         except (FileNotFoundError, NotADirectoryError):
             return None
-        try:
-            status = os.stat(self.local) if (is_link := stat.S_ISLNK(status.st_mode)) else status
-        except OSError:
-            return Entry(self, False, 0, 0, "is a link that leads nowhere. Mend it or remove it")
+        is_link = stat.S_ISLNK(status.st_mode)
+        if is_link:
+            try:
+                status = os.stat(self.local)
+            except OSError:
+                return Entry(self, False, 0, 0, "is a link that leads nowhere. Mend it or remove it")
         is_folder = stat.S_ISDIR(status.st_mode)
         fault = None if is_folder or stat.S_ISREG(status.st_mode) else "is a pipe or a device. Save it to a file first"
         return Entry(self, is_folder, status.st_size, status.st_mtime_ns // 10**6, fault, is_link)
@@ -189,13 +203,13 @@ class LocalPath(Path):
 
     def copy_access(self, model: Path) -> None:
         source = model.local or ""
-        own, wanted = os.stat(self.local), os.stat(source)
-        if own.st_gid != wanted.st_gid:
+        wanted = os.stat(source)
+        if os.stat(self.local).st_gid != wanted.st_gid:
             os.chown(self.local, -1, wanted.st_gid)
         with contextlib.suppress(PermissionError):  # only root can give a file away
             os.chown(self.local, wanted.st_uid, -1)
-        own_acls, wanted_acls = _acls(self.local), _acls(source)
-        for name in own_acls.keys() - wanted_acls.keys():  # from the parent folder
+        current_acls, wanted_acls = _acls(self.local), _acls(source)
+        for name in current_acls.keys() - wanted_acls.keys():  # These were inherited from the parent folder.
             os.removexattr(self.local, name)
         for name, acl in wanted_acls.items():
             os.setxattr(self.local, name, acl)

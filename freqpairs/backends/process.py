@@ -1,28 +1,34 @@
-"""This process's allocators and imports. The library leaves their settings alone, as its process is the caller's."""
+"""Tunes this process's allocators and imports for speed.
+
+The command line and Spark's workers do so. The library does not, because its process belongs to the caller.
+"""
 
 import ctypes
 import gc
 import os
 import sys
 
+# These are the numbers of two settings in glibc's malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+
 
 def prepare_process() -> None:
-    """Call before NumPy and Arrow are imported."""
+    """Set up the allocators and thread pools. Call this before NumPy and Arrow are imported."""
     # Nothing here multiplies matrices, and a forked process would keep none of these libraries' threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # One allocator for NumPy and Arrow, so that each reuses what the other has freed.
+    # NumPy and Arrow share one allocator, so that each reuses what the other has freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
     # glibc hands each block's freed arrays back to the system, and the next block waits for fresh pages.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        trim_threshold, mmap_threshold = -1, -3
-        mallopt(mmap_threshold, 32 << 20)
-        mallopt(trim_threshold, 128 << 20)
-    gc.set_threshold(100_000)  # importing makes many objects and no garbage
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+    gc.set_threshold(100_000)  # Importing makes many objects and no garbage.
 
 
 def give_back_memory() -> None:
-    """The allocators keep what was freed for this process. Before it starts others, they must hand that back."""
+    """Have the allocators return freed memory to the system, so that the processes that we start can use it."""
     import pyarrow as pa
 
     gc.collect()
@@ -32,17 +38,23 @@ def give_back_memory() -> None:
 
 
 def load_arrow_without_pandas() -> None:
-    """Arrow would import pandas to ask whether a list is a Series, which takes longer than mining a small file."""
+    """Import Arrow, and have it believe that pandas is not installed.
+
+    Arrow would import pandas to ask whether a list is a Series, which takes longer than mining a small file.
+    """
     import pyarrow as pa
 
-    sys.meta_path.insert(0, hider := _NoPandas())
+    hider = _NoPandas()
+    sys.meta_path.insert(0, hider)
     try:
-        pa.array([])  # Arrow remembers that it found none
+        pa.array([])  # Arrow looks for pandas once, and remembers the answer.
     finally:
         sys.meta_path.remove(hider)
 
 
 class _NoPandas:
+    """An import hook that makes `import pandas` fail."""
+
     def find_spec(self, name: str, *_: object) -> None:
         if name == "pandas":
             raise ImportError(name)

@@ -12,14 +12,14 @@ from tests import naive
 
 
 @pytest.fixture
-def engine(backend, request):
-    engine = LocalBackend() if backend == "local" else backend_of(request.getfixturevalue("spark"))
-    yield engine
-    engine.release()
+def runner(backend, request):
+    runner = LocalBackend() if backend == "local" else backend_of(request.getfixturevalue("spark"))
+    yield runner
+    runner.release()
 
 
-def test_what_the_stages_rely_on(engine):
-    numbers, ten = engine.parallelize([[1, 2], [], [3, 4, 5]]), engine.share(10)
+def test_what_the_stages_rely_on(runner):
+    numbers, ten = runner.parallelize([[1, 2], [], [3, 4, 5]]), runner.share(10)
     assert numbers.map_numbered(lambda number, values: [(number, sum(values))]).collect() == [(0, 3), (1, 0), (2, 12)]
     keyed = numbers.map(lambda value: (value % 2, value * ten.value))
     shuffled = keyed.shuffle(3).map_partitions(lambda values: [sorted(values)])
@@ -32,8 +32,8 @@ def test_what_the_stages_rely_on(engine):
 
 
 def test_a_failure_stops_the_other_threads():
-    started, engine = threading.Event(), LocalBackend()
-    engine.cluster = engine.cluster._replace(slots=2)
+    started, runner = threading.Event(), LocalBackend()
+    runner.cluster = runner.cluster._replace(slots=2)
 
     def endless_or_failing(number, _):
         while number:
@@ -43,7 +43,7 @@ def test_a_failure_stops_the_other_threads():
         raise KeyError("the first")
 
     with pytest.raises(KeyError, match="the first"):
-        engine.parallelize([[], []]).map_numbered(endless_or_failing).flat_map(lambda _: ()).collect()
+        runner.parallelize([[], []]).map_numbered(endless_or_failing).flat_map(lambda _: ()).collect()
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("freqpairs")]
 
 
@@ -80,5 +80,5 @@ def test_a_containers_limits_count(save, tmp_path, monkeypatch, files):
         save(f"limited/{name}", content)
     for name, content in {"memory.max": "max", "cpu.max": "max 100000"}.items():
         save(f"free/{name}", content)
-    monkeypatch.setattr(machine, "_groups", lambda _: [tmp_path / "free", tmp_path / "limited"])
+    monkeypatch.setattr(machine, "_control_groups", lambda _: [tmp_path / "free", tmp_path / "limited"])
     assert (machine.memory(), machine.cores()) == ((1_000_000, 700_000), 1)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from freqpairs.backends.paths import Entry, Path
 from freqpairs.errors import UsageError
 
-# Hidden files, and what Spark, Hadoop, Office and Windows leave beside the data.
+# These are hidden files, and the files that Spark, Hadoop, Office and Windows leave beside the data.
 _IGNORED_NAME = re.compile(r"\.|_[^=]*$|~\$|(?i:thumbs\.db|desktop\.ini)$|.*\._COPYING_$")
 _SPECIAL = re.compile(r"[\[{*?\\]")
 _BRACES = re.compile(r"(?<!\\)\{((?:\\.|[^{}\\])*)\}")
@@ -15,11 +15,15 @@ MOST_ALTERNATIVES = 100_000
 
 
 def is_ignored_name(name: str) -> bool:
+    """Tell whether a file or folder of this name is passed over, unless the user names it."""
     return bool(_IGNORED_NAME.match(name))
 
 
-def visited(folder: Path, real: Path, above: tuple[str, ...]) -> tuple[str, ...]:
-    """The real folders on the way down to this one. Round a loop, its files would be read many times."""
+def descend(folder: Path, real: Path, above: tuple[str, ...]) -> tuple[str, ...]:
+    """Add a folder's `real` path, which has no links, to those of the folders `above` it.
+
+    A link that leads back to one of them is refused, because its files would be read many times.
+    """
     if real.uri in above:
         raise UsageError(
             f"{folder} is a link to a folder above it. Remove it, or name the files with a glob of one depth"
@@ -28,66 +32,90 @@ def visited(folder: Path, real: Path, above: tuple[str, ...]) -> tuple[str, ...]
 
 
 class Glob:
+    """A path that may hold wildcards. It is false if it holds none."""
+
     def __init__(self, pattern: Path) -> None:
-        self.root = pattern  # the deepest folder that is named in full
-        while self.root.uri != self.root.parent.uri and (_SPECIAL.search(self.root.uri) and not self.root.exists()):
+        # The root is the deepest folder that is named in full. A folder that exists is never taken for a pattern.
+        self.root = pattern
+        while self.root.uri != self.root.parent.uri and _SPECIAL.search(self.root.uri) and not self.root.exists():
             self.root = self.root.parent
-        self._rest = pattern.uri.removeprefix(self.root.uri).lstrip("/")
+        self._below_root = pattern.uri.removeprefix(self.root.uri).lstrip("/")
 
     def __bool__(self) -> bool:
-        return bool(self._rest)
+        return bool(self._below_root)
 
     def entries(self) -> list[Entry]:
+        """Return the files and folders that match, each once, in order of path."""
         root = self.root.entry()
-        found = {each.path.uri: each for parts in self._patterns() for each in (_matches(root, parts) if root else ())}
-        return [found[uri] for uri in sorted(found)]
+        if root is None:
+            return []
+        by_uri = {entry.path.uri: entry for parts in self._patterns() for entry in _matches(root, parts)}
+        return [by_uri[uri] for uri in sorted(by_uri)]
 
     def covers(self, path: Path) -> bool:
-        """Whether this glob would read all files of the folder `path`, as that or one above it matches."""
+        """Tell whether this glob would read all files of the folder `path`, because it or a folder above it matches."""
         names = path.uri.removeprefix(self.root.uri).strip("/").split("/")
         return self.root.contains(path) and any(_covers(parts, names) for parts in self._patterns())
 
     def _patterns(self) -> Iterator[list[str]]:
-        pending, made = [self._rest], 0
+        """Expand the braces, and split each alternative into its parts, one for each level of folders."""
+        pending = [self._below_root]
+        alternatives = 0
         while pending:
             pattern = pending.pop()
-            if (made := made + 1) > MOST_ALTERNATIVES:
+            alternatives += 1
+            if alternatives > MOST_ALTERNATIVES:
                 raise UsageError(f"the braces of a glob may give {MOST_ALTERNATIVES:,} alternatives. Use * instead")
             if braces := _BRACES.search(pattern):
-                pending += [pattern[: braces.start()] + each + pattern[braces.end() :] for each in braces[1].split(",")]
+                before, after = pattern[: braces.start()], pattern[braces.end() :]
+                pending += [before + choice + after for choice in braces[1].split(",")]
             else:
                 yield pattern.split("/")
 
 
 def _matches(entry: Entry, parts: Sequence[str], above: tuple[str, ...] = ()) -> Iterator[Entry]:
+    """Yield what the remaining `parts` of a pattern match below `entry`."""
     if not parts:
         yield entry
-    elif entry.is_folder and not _SPECIAL.search(parts[0]):
-        if child := (entry.path / parts[0]).entry():
-            yield from _matches(child, parts[1:])
-    elif entry.is_folder and list(parts) == ["**"]:
-        yield entry  # a folder is read to any depth anyway
-    elif entry.is_folder:
-        if is_deep := parts[0] == "**":
-            above = visited(entry.path, entry.path.resolved(), above)
-            yield from _matches(entry, parts[1:])
+        return
+    if not entry.is_folder:
+        return
+    part, rest = parts[0], parts[1:]
+    if not _SPECIAL.search(part):
+        if child := (entry.path / part).entry():
+            yield from _matches(child, rest)
+    elif part == "**" and not rest:
+        yield entry  # A folder is read to any depth anyway.
+    elif part == "**":
+        above = descend(entry.path, entry.path.resolved(), above)
+        yield from _matches(entry, rest)
         for child in entry.path.children():
-            if _fits(child.path.name, parts[0]):
-                # A link that leads nowhere may have been a folder that matched.
-                yield from [child] if child.fault and not is_deep else _matches(child, parts[not is_deep :], above)
+            if _name_matches(child.path.name, part):
+                yield from _matches(child, parts, above)
+    else:
+        for child in entry.path.children():
+            if not _name_matches(child.path.name, part):
+                continue
+            if child.fault:
+                yield child  # A link that leads nowhere may have been a folder that matched, so it is reported.
+            else:
+                yield from _matches(child, rest, above)
 
 
 def _covers(parts: Sequence[str], names: Sequence[str]) -> bool:
+    """Tell whether the parts of a pattern match these nested folder names, or the first few of them."""
     if not parts:
         return True
     if not names:
         return parts[0] == "**"
-    if parts[0] == "**" and _covers(parts[1:], names):
-        return True
-    return _fits(names[0], parts[0]) and _covers(parts[parts[0] != "**" :], names[1:])
+    if parts[0] == "**":
+        return _covers(parts[1:], names) or (_name_matches(names[0], "**") and _covers(parts, names[1:]))
+    return _name_matches(names[0], parts[0]) and _covers(parts[1:], names[1:])
 
 
-def _fits(name: str, pattern: str) -> bool:
-    """A wildcard passes over litter, unless the pattern starts as litter does."""
-    plain = re.sub(r"\\(.)", r"[\1]", pattern.replace("[^", "[!"))
-    return fnmatch.fnmatchcase(name, plain) and (not is_ignored_name(name) or pattern.startswith(("_", ".")))
+def _name_matches(name: str, pattern: str) -> bool:
+    """Match one name. A wildcard passes over ignored names, unless the pattern itself starts with `_` or `.`."""
+    if is_ignored_name(name) and not pattern.startswith(("_", ".")):
+        return False
+    # fnmatch negates a set with `!`, and has no backslash: it takes a character in brackets literally.
+    return fnmatch.fnmatchcase(name, re.sub(r"\\(.)", r"[\1]", pattern.replace("[^", "[!")))
