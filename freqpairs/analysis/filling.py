@@ -1,4 +1,4 @@
-"""`--fill popular`: make up every item's list with the commonest items that pass the same rules."""
+"""Carries out `--fill popular`, which pads each item's list with the commonest items that may be its partners."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,57 +18,72 @@ from freqpairs.stages.sorting import order_by
 
 @dataclass(frozen=True)
 class Filling:
-    """It takes lists of the frequent items, and gives lists of all items, in their ranks among all."""
+    """Pads lists from a queue of candidates, in which the items of each group stand together, the commonest first.
 
-    rank_of: Array  # of each frequent item
-    wanted: Array  # whether an item gets a list
-    queues: tuple[Array, Array, Array]
-    different: tuple[Array, Array]
+    The lists that come in name items by their ranks among the frequent items. Those that go out use ranks among all
+    items, because an item that is not frequent may get a list, or be added to one.
+    """
+
+    rank_of: Array  # for each frequent item, its rank among all items
+    wanted: Array  # for each item, whether it should have a list
+    queues: tuple[Array, Array, Array]  # as `fill_lists` takes them
+    different: tuple[Array, Array]  # as `fill_lists` takes them
     per_item: int
     batch_rows: int
 
     @classmethod
     def of(
-        cls, frequent: FrequentItems, every: FrequentItems, rules: PartnerRules, per_item: int, batch_rows: int
+        cls, frequent: FrequentItems, all_items: FrequentItems, rules: PartnerRules, per_item: int, batch_rows: int
     ) -> "Filling":
-        segments = () if frequent.segments is None else (frequent.segments.take(frequent.segment_of),)
-        queue = order_by([rules.partner_group, -every.consequent_counts, every.alphabetical])
-        queue = queue[every.consequent_counts[queue] > 0]
+        queue = order_by([rules.partner_group, -all_items.consequent_counts, all_items.alphabetical])
+        queue = queue[all_items.consequent_counts[queue] > 0]
         groups = rules.partner_group[queue]
-        starts, stops = (np.searchsorted(groups, rules.group, side) for side in ("left", "right"))
-        values = np.array(rules.different, np.uint32).reshape(-1, len(every))
+        starts = np.searchsorted(groups, rules.group, "left")
+        stops = np.searchsorted(groups, rules.group, "right")
+        values = np.array(rules.different, np.uint32).reshape(-1, len(all_items))
         ends = np.array([run_ends(column[queue]) for column in values], np.uint32)
-        rank_of = every.ranks((frequent.items, *segments)).astype(np.uint32)
+        keys = [frequent.items]
+        if frequent.segments is not None:
+            keys.append(frequent.segments.take(frequent.segment_of))
         return cls(
-            rank_of, every.is_row, (queue.astype(np.uint32), starts, stops), (values, ends), per_item, batch_rows
+            rank_of=all_items.ranks(tuple(keys)).astype(np.uint32),
+            wanted=all_items.is_row,
+            queues=(queue.astype(np.uint32), starts, stops),
+            different=(values, ends),
+            per_item=per_item,
+            batch_rows=batch_rows,
         )
 
     def filled(self, backend: Backend, lists: Data[Pairs]) -> Data[Pairs]:
-        """`lists` is read twice. The items that have none are shared out among its partitions."""
-        has_none = self.wanted.copy()
-        for rows in lists.map(lambda batch: batch.rows[list_starts(batch)]).collect():
-            has_none[self.rank_of[rows]] = False
-        shared, ways = backend.share((self, np.flatnonzero(has_none).astype(np.uint32))), lists.partitions
+        """Pad `lists`, which is read twice. The items that have no list yet are shared out among its partitions."""
+        lacks_list = self.wanted.copy()
+        for items in lists.map(lambda batch: batch.rows[list_starts(batch)]).collect():
+            lacks_list[self.rank_of[items]] = False
+        shared = backend.share((self, np.flatnonzero(lacks_list).astype(np.uint32)))
+        partitions = lists.partitions
 
-        def fill(number: int, batches: Iterable[Pairs]) -> Iterator[Pairs]:
-            filling, bare = shared.value
+        def fill(partition: int, batches: Iterable[Pairs]) -> Iterator[Pairs]:
+            filling, items_without_list = shared.value
             for batch in batches:
                 yield from filling.made_up(batch)
-            yield from filling.from_nothing(bare[number::ways])
+            yield from filling.from_nothing(items_without_list[partition::partitions])
 
         return lists.map_numbered(fill)
 
     def made_up(self, lists: Pairs) -> Iterator[Pairs]:
+        """Pad one batch of whole lists."""
         starts = list_starts(lists)
-        return self._made_up(self.rank_of[lists.rows[starts]], np.append(starts, len(lists)), lists)
+        return self._padded(self.rank_of[lists.rows[starts]], np.append(starts, len(lists)), lists)
 
     def from_nothing(self, items: Array) -> Iterator[Pairs]:
-        return self._made_up(items, np.zeros(len(items) + 1, np.int64), Pairs.none())
+        """Make lists for items that have no partner. They are given by their ranks among all items."""
+        return self._padded(items, np.zeros(len(items) + 1, np.int64), Pairs.none())
 
-    def _made_up(self, items: Array, offsets: Array, pairs: Pairs) -> Iterator[Pairs]:
-        _, starts, stops = self.queues
-        room = np.minimum(stops[items] - starts[items], self.per_item)
-        partners, counts = self.rank_of[pairs.partners], pairs.counts.astype(np.int64)
+    def _padded(self, items: Array, offsets: Array, pairs: Pairs) -> Iterator[Pairs]:
+        _, queue_starts, queue_stops = self.queues
+        room = np.minimum(queue_stops[items] - queue_starts[items], self.per_item)
+        partners = self.rank_of[pairs.partners]
+        counts = pairs.counts.astype(np.int64)
         for start, stop in runs_within(offsets_of(room), self.batch_rows):
             lists = items[start:stop], offsets[start : stop + 1], partners, counts
             sizes, all_partners, all_counts = fill_lists(lists, self.queues, self.different, room[start:stop])

@@ -1,4 +1,4 @@
-"""What users should know about a run that succeeded. Each notice gives the cause and what to do."""
+"""Checks what a run counted, and warns of what looks like a mistake. Each notice gives the cause and what to do."""
 
 import itertools
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from dataclasses import replace
 import pyarrow.compute as pc
 
 from freqpairs.arrays import python_values
-from freqpairs.errors import UsageError, excerpt
+from freqpairs.errors import UsageError, counted, excerpt
 from freqpairs.io.layouts.fill_down import refuse_unfilled
 from freqpairs.io.layouts.one_hot import MISSING, columns_in_every_row, refuse_ids_and_totals
 from freqpairs.options import Options
@@ -17,70 +17,118 @@ from freqpairs.stages.frequent import Threshold
 from freqpairs.stages.items import ItemCounts, Query
 from freqpairs.stages.top import top_rounds
 
-# A hint is not worth counting out every pair of a flat distribution.
+# An empty result's notice names a threshold that would find pairs. The search for it stops after this many rounds,
+# because it would otherwise count every pair when all are about equally common.
 HINT_ROUNDS = 3
-# Each round takes hundreds of items from every segment.
+# It is skipped with more segments than this, because each round takes hundreds of items from every segment.
 HINT_SEGMENTS = 100
 
 
 def require_baskets(census: Census, options: Options, layout: str) -> None:
-    """Refuse an input that has too few baskets, or whose baskets were torn apart."""
-    is_torn = layout == "rows" and set(census.lengths) == {1}
-    refuse_unfilled(census.counters, [key for key in options.basket_col if is_torn and key not in options.fill_down])
+    """Refuse an input that has too few baskets, or whose counters show that it was misread."""
+    unfilled_keys = []
+    if layout == "rows" and _has_only_single_items(census):
+        # An export that gives the key only in a basket's first row leaves one item in each basket.
+        unfilled_keys = [key for key in options.basket_col if key not in options.fill_down]
+    refuse_unfilled(census.counters, unfilled_keys)
     refuse_ids_and_totals(census.counters)
     if not census.lengths:
-        reasons = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in census.left_out.items())
-        raise UsageError(
-            f"the input has no baskets{f' (left out: {reasons}). Check the columns and filters' * bool(reasons)}"
-        )
-    if (baskets := census.lengths.total()) < (options.min_baskets or 0):
+        message = "the input has no baskets"
+        if census.left_out:
+            message += f" (left out: {left_out_in_words(census.left_out)}). Check the columns and filters"
+        raise UsageError(message)
+    baskets = census.lengths.total()
+    if baskets < (options.min_baskets or 0):
         raise UsageError(
             f"the input has {baskets:,} baskets, fewer than --min-baskets {options.min_baskets:,}. "
             "Check that it is fully loaded"
         )
 
 
-def input_notices(found: ItemCounts, query: Query, options: Options, layout: str) -> Iterator[str]:
-    census = found.census
-    yield from map(_lookalike_notice, found.survey.lookalikes[::2], found.survey.lookalikes[1::2])
-    for name in options.exclude_item:
-        if not census.counters["excluded", name]:
-            yield f"--exclude-item {excerpt(name)} matches no item. Check its spelling"
+def left_out_in_words(left_out: dict[str, int]) -> str:
+    """List what a run left out.
+
+    >>> left_out_in_words({"large_baskets": 2, "bad_rows": 1000})
+    '2 large baskets, 1,000 bad rows'
+    """
+    return ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in left_out.items())
+
+
+def input_notices(items: ItemCounts, query: Query, options: Options, layout: str) -> Iterator[str]:
+    """Yield the warnings about the input and the options that the count of items gives cause for."""
+    lookalikes = items.survey.lookalikes
+    for one, other in zip(lookalikes[::2], lookalikes[1::2], strict=True):
+        yield _lookalike_notice(one, other)
+    yield from _misreading_notices(items, options, layout)
+    yield from _left_out_notices(items.census, layout)
+    yield from _unmatched_name_notices(items, query, options)
+
+
+def _has_only_single_items(census: Census) -> bool:
+    return set(census.lengths) == {1}
+
+
+def _misreading_notices(items: ItemCounts, options: Options, layout: str) -> Iterator[str]:
+    """Warn of signs that the baskets or the items are not what the user meant."""
+    census = items.census
     for name in columns_in_every_row(census.counters)[:3]:
         yield f"the column {excerpt(name)} has a quantity in every row. If it is no item, give --exclude-item"
-    if set(census.lengths) == {1}:
+    if _has_only_single_items(census):
         cause = {
             "lines": "The separator is likely wrong: give --separator",
             "rows": "--basket-col likely names a row's id, not the column that the rows of a basket share",
             "lists": "--item-separator is likely wrong",
         }.get(layout, "Check that the columns are items")
-        cause = f"--session-gap may be too short, or {cause}" if options.session_gap else cause
+        if options.session_gap:
+            cause = f"--session-gap may be too short, or {cause}"
         yield f"every basket has one item, so there are no pairs. {cause}"
-    for length, name in census.largest[:1] if layout == "rows" else ():
-        for word in set(name.split(", ")).intersection(MISSING):
+    if layout == "rows" and census.largest:
+        length, key = census.largest[0]
+        for word in set(key.split(", ")).intersection(MISSING):
             yield (
                 f"the largest basket, of {length:,} items, has the key {excerpt(word)}. If that marks rows without a "
                 "key, leave them out with --where"
             )
-    for word in set(python_values(found.frequent.items[:1])).intersection(MISSING):
-        yield f"the commonest item is {excerpt(word)}. If that marks empty cells, leave it out with --exclude-item"
-    if skipped := census.counters["bad_rows"]:
-        yield f"left out {skipped:,} broken row{'s' * (skipped != 1)} (--skip-bad-rows)"
-    if layout == "rows" and (incomplete := census.counters["no_basket_key"] + census.counters["empty_items"]):
-        yield f"left out {incomplete:,} row{'s' * (incomplete != 1)} with nothing in --basket-col or --item-col"
-    if timeless := census.counters["no_time"]:
-        yield f"left out {timeless:,} row{'s' * (timeless != 1)} with nothing in --time-col"
+    if len(items.frequent.items):
+        [commonest] = python_values(items.frequent.items[:1])
+        if commonest in MISSING:
+            yield (
+                f"the commonest item is {excerpt(commonest)}. If that marks empty cells, leave it out with "
+                "--exclude-item"
+            )
+
+
+def _left_out_notices(census: Census, layout: str) -> Iterator[str]:
+    counters = census.counters
+    if counters["bad_rows"]:
+        yield f"left out {counted(counters['bad_rows'], 'broken row')} (--skip-bad-rows)"
+    incomplete_rows = counters["no_basket_key"] + counters["empty_items"]
+    if layout == "rows" and incomplete_rows:
+        yield f"left out {counted(incomplete_rows, 'row')} with nothing in --basket-col or --item-col"
+    if counters["no_time"]:
+        yield f"left out {counted(counters['no_time'], 'row')} with nothing in --time-col"
+    if counters["large_baskets"]:
+        yield f"left out {counted(counters['large_baskets'], 'basket')} above --max-basket-size"
+
+
+def _unmatched_name_notices(items: ItemCounts, query: Query, options: Options) -> Iterator[str]:
+    """Warn of items and events that an option names and the input lacks."""
+    counters = items.census.counters
+    for name in options.exclude_item:
+        if not counters["excluded", name]:
+            yield f"--exclude-item {excerpt(name)} matches no item. Check its spelling"
     for option, names in (("--from", options.from_), ("--to", options.to)):
-        for name in (name for name in names if not census.counters["kind", name]):
-            yield f"{option} {excerpt(name)} matches no value of --event-col. Check its spelling"
-    if large := census.counters["large_baskets"]:
-        yield f"left out {large:,} basket{'s' * (large != 1)} above --max-basket-size"
+        for name in names:
+            if not counters["kind", name]:
+                yield f"{option} {excerpt(name)} matches no value of --event-col. Check its spelling"
     if query.containing is not None:
-        for item in query.containing.filter(pc.invert(pc.is_in(query.containing, found.frequent.items))).to_pylist():
+        is_frequent = pc.is_in(query.containing, items.frequent.items)
+        for item in query.containing.filter(pc.invert(is_frequent)).to_pylist():
             yield f"--containing {excerpt(item)} is not a frequent item. Check its spelling, or lower the threshold"
 
 
 def _lookalike_notice(one: str, other: str) -> str:
+    """Say how two items that look alike differ, and how to join them."""
     difference, remedy = "letter case", "give --ignore-case"
     if other == f"{one}.":
         difference, remedy = "a full stop", "remove it"
@@ -97,6 +145,7 @@ def _lookalike_notice(one: str, other: str) -> str:
 
 
 def empty_result_notice(engine: Engine, query: Query, frequent_pairs: int) -> str:
+    """Say why a result has no rows, and what would give some."""
     if frequent_pairs:
         return (
             "there are frequent pairs, but none is associated strongly enough. "
@@ -107,19 +156,24 @@ def empty_result_notice(engine: Engine, query: Query, frequent_pairs: int) -> st
             "--ordered found no pair, as the events of each basket all have one time. Give --basket-col the user and "
             "not the order, or give --time-col finer times"
         )
+    return _threshold_hint(engine, query)
+
+
+def _threshold_hint(engine: Engine, query: Query) -> str:
+    """Name a threshold that would find pairs, from a short search for the commonest pair."""
     no_hint = "no pair is that frequent. To find a threshold, run freqpairs profile"
     if len(engine.census.segments()[1]) > HINT_SEGMENTS:
         return no_hint
     rounds = top_rounds(engine, replace(query, threshold=Threshold()), 1, lambda _, pairs: pairs)
     try:
-        for each in itertools.islice(rounds, HINT_ROUNDS):
-            best = int(each.floors.max())
-            if each.pairs and each.found.next_counts.max() <= best:
+        for search in itertools.islice(rounds, HINT_ROUNDS):
+            best = int(search.floors.max())
+            if search.pairs and search.found.next_counts.max() <= best:
                 break
-    except UsageError:  # the search met a limit, which the run itself did not
+    except UsageError:  # The search met a limit that the run itself did not.
         return no_hint
-    if not each.pairs:
-        return "no pair was found" + (
-            " at any threshold" if each.final else ". Try --min-count 1, or freqpairs profile"
-        )
+    if not search.pairs:
+        if search.final:
+            return "no pair was found at any threshold"
+        return "no pair was found. Try --min-count 1, or freqpairs profile"
     return f"no pair is that frequent; --min-count {best} would find some. For more thresholds, run freqpairs profile"

@@ -1,4 +1,4 @@
-"""Results as text for people."""
+"""Writes results as text for a terminal: tables, the profile, and the line that sums up a run."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from freqpairs.analysis.columns import ITEM_COLUMNS
-from freqpairs.analysis.profile import Shape
+from freqpairs.analysis.notices import left_out_in_words
+from freqpairs.analysis.profile import Rung, Shape
 from freqpairs.arrays import python_values
 from freqpairs.errors import printable
 from freqpairs.summary import Summary
@@ -15,46 +16,39 @@ _ITEM_NAMES = {name for names in ITEM_COLUMNS for name in names} | {"partners"}
 
 
 def cells(table: pa.Table) -> Iterator[list[str]]:
-    """Each column's values as text."""
+    """Yield the values of each column as text. In an array, a dash stands for a missing value."""
     for field, column in zip(table.schema, table.columns, strict=True):
-        if pa.types.is_list(field.type):
-            spell = _number if _is_measure(field.with_type(field.type.value_type)) else _text
-            yield [", ".join(spell(value) or "-" for value in row) for row in python_values(column)]
+        is_array = pa.types.is_list(field.type)
+        value_field = field.with_type(field.type.value_type) if is_array else field
+        as_text = _number if _is_measure(value_field) else _text
+        if is_array:
+            yield [", ".join(as_text(value) or "-" for value in array) for array in python_values(column)]
         else:
-            yield list(map(_number if _is_measure(field) else _text, python_values(column)))
+            yield [as_text(value) for value in python_values(column)]
 
 
 def table_lines(table: pa.Table) -> Iterator[str]:
+    """Lay a table out under its headings, with numbers aligned to the right."""
     columns = []
     for field, values in zip(table.schema, cells(table), strict=True):
-        texts = [printable(field.name), *values]
-        widths = list(map(_width, texts))
-        padding = [" " * (widest - width) for widest in [max(widths)] for width in widths]
-        to_right = _is_measure(field) or pa.types.is_integer(field.type)
-        columns.append([pad + text if to_right else text + pad for text, pad in zip(texts, padding, strict=True)])
+        is_number = _is_measure(field) or pa.types.is_integer(field.type)
+        columns.append(_padded([printable(field.name), *values], align_right=is_number))
     return ("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def profile_lines(shape: Shape, summary: Summary) -> Iterator[str]:
+    """Yield what `profile` prints: the sizes of the baskets, the ladder of thresholds, and advice."""
     lengths = shape.length_percentiles
     yield f"{summary.baskets:,} baskets, {summary.items:,} items"
     spread = f"median {lengths[50]}, 90% up to {lengths[90]}, 99% up to {lengths[99]}"
     yield f"Items in a basket: mean {shape.mean_length:.1f}, {spread}"
     yield "Largest baskets (--max-basket-size leaves such out):"
-    yield from (f"  {length:>7,} items: {printable(name)}" for length, name in shape.largest_baskets)
+    for length, name in shape.largest_baskets:
+        yield f"  {length:>7,} items: {printable(name)}"
     yield ""
-    rows = [
-        (
-            f"{count:,}",
-            f"{100 * support:.3g}%",
-            f"{items:,}",
-            "not counted" if pairs is None else f"{pairs:,}",
-            f"{work:,}",
-        )
-        for count, support, items, pairs, work in shape.ladder
-    ]
-    for row in [("min-count", "min-support", "frequent items", "pairs", "work (about)"), *rows]:
-        yield "".join(f"{cell:>16}" for cell in row)[4:]
+    yield _ladder_line("min-count", "min-support", "frequent items", "pairs", "work (about)")
+    for rung in shape.ladder:
+        yield _rung_line(rung)
     yield ""
     yield "Work is the number of pair occurrences to count."
     if any(rung.pairs is None for rung in shape.ladder):
@@ -63,8 +57,22 @@ def profile_lines(shape: Shape, summary: Summary) -> Iterator[str]:
         yield f"Suggested: --min-count {shape.suggested_min_count}"
 
 
+def _rung_line(rung: Rung) -> str:
+    return _ladder_line(
+        f"{rung.min_count:,}",
+        f"{100 * rung.min_support:.3g}%",
+        f"{rung.frequent_items:,}",
+        "not counted" if rung.pairs is None else f"{rung.pairs:,}",
+        f"{rung.work:,}",
+    )
+
+
+def _ladder_line(first: str, *others: str) -> str:
+    return first.rjust(12) + "".join(cell.rjust(16) for cell in others)
+
+
 def outcome(rows: str, summary: Summary) -> str:
-    """One line on what a run found. `rows` says how many rows that is, such as "3 pairs"."""
+    """Sum up a run in one line. `rows` says how many rows it found, such as "3 pairs"."""
     baskets = f"{summary.baskets:,} baskets"
     items = f"{summary.frequent_items:,} frequent of {summary.items:,} items"
     if summary.segments:  # An item is frequent or not in each segment.
@@ -78,11 +86,8 @@ def outcome(rows: str, summary: Summary) -> str:
     return f"{rows} from {baskets} ({'; '.join(facts)})"
 
 
-def left_out_in_words(left_out: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in left_out.items())
-
-
 def _is_measure(field: pa.Field) -> bool:
+    """Whether to round a column. Items may be floats too, and those are shown in full."""
     return pa.types.is_floating(field.type) and field.name not in _ITEM_NAMES
 
 
@@ -96,7 +101,24 @@ def _number(value: float | None) -> str:
     return f"{value:.2e}" if 0 < abs(value) < 0.001 else f"{value:.4f}"
 
 
+def _padded(texts: list[str], *, align_right: bool) -> list[str]:
+    widths = [_width(text) for text in texts]
+    widest = max(widths)
+    padded = []
+    for text, width in zip(texts, widths, strict=True):
+        padding = " " * (widest - width)
+        padded.append(padding + text if align_right else text + padding)
+    return padded
+
+
 def _width(text: str) -> int:
+    """The number of a terminal's cells that the text takes."""
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+    return sum(map(_character_width, text))
+
+
+def _character_width(character: str) -> int:
+    if unicodedata.combining(character):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1

@@ -1,4 +1,4 @@
-"""A result's rows from plain tables, such as suggestions or a stored result."""
+"""Makes the rows of a result from plain tables, such as suggestions or the files of a stored result."""
 
 from collections.abc import Iterator
 
@@ -11,10 +11,17 @@ from freqpairs.stages.result_rows import ResultRows, SortKeys
 def rows_of(
     backend: Backend, tables: Data[pa.Table], schema: pa.Schema, order: SortKeys, *, hold: bool = True
 ) -> ResultRows:
-    """Unless they are held, the tables are neither computed nor counted yet."""
+    """Wrap `tables` as a result's rows.
+
+    With `hold`, the tables are computed, cached and counted now. Without it, they are computed when they are read,
+    and the count of rows is left at 0.
+    """
+    row_count = 0
+    if hold:
+        tables = tables.cache()
+        row_count = sum(tables.map(len).collect())
 
     def in_order() -> Iterator[pa.Table]:
         yield pa.concat_tables([schema.empty_table(), *tables.collect()]).sort_by(list(order))
 
-    tables = tables.cache() if hold else tables
-    return ResultRows(backend, tables, schema, sum(tables.map(len).collect()) if hold else 0, order, in_order)
+    return ResultRows(backend, tables, schema, row_count, order, in_order)
