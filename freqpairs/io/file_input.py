@@ -31,9 +31,15 @@ if TYPE_CHECKING:
 
 
 class FileInput(Input):
+    """Files, folders and globs in one of the formats that freqpairs reads itself."""
+
     def __init__(self, locations: Sequence[str], name: str, options: Options, tuning: Tuning, backend: Backend) -> None:
-        self.name, self._options, self._tuning, self._backend = name, options, tuning, backend
+        self.name = name
+        self._options = options
+        self._tuning = tuning
+        self._backend = backend
         listed = list_files(backend, locations, format=options.format)
+        # Partition folders may settle part of --where. What is left of it applies to the rows.
         files, self._condition = self._pruned(listed, row_filters.condition_of(options))
         if clock := Clock.of(options):
             files = self._in_period(files, clock)
@@ -50,7 +56,7 @@ class FileInput(Input):
         return self._reader.schema()
 
     def lines(self, cleaning: Cleaning) -> Baskets:
-        """Text with a basket a line."""
+        """Read text that has a basket on each line."""
         assert isinstance(self._reader, TextFiles)
         scan = self._reader.scan_lines(cleaning)
         if self._condition:
@@ -61,7 +67,11 @@ class FileInput(Input):
         return Baskets(scan.run(self._backend, self._tuning), False, scan.nbytes)
 
     def tables(self, wanted: Wanted) -> Tables:
-        options, condition, reader, backend = self._options, self._condition, self._reader, self._backend
+        """Read the wanted columns, from the files or their partition folders, and filter the rows."""
+        options = self._options
+        condition = self._condition
+        reader = self._reader
+        backend = self._backend
         wanted = row_filters.needed(wanted, condition, options)
         layouts = {tuple(file.partitions) for file in self._files}
         in_folders = {name for name in wanted.names for layout in layouts if partition_of(name, layout)}
@@ -69,19 +79,21 @@ class FileInput(Input):
         untyped = wanted.names if self.is_text else in_folders
         where = row_filters.Where.of(condition, schema, untyped, options, backend) if condition else None
         rows = row_filters.RowFilters.of(wanted, schema, where, options, is_text=self.is_text)
-        # A pruned group of rows may hold what those below it are filled with.
+        # With --fill-down no row group may be skipped, as it may hold the values that fill the rows below it.
         scan = reader.scan(wanted, schema, where.filter if where and not options.fill_down else None)
-        read_own, block_bytes = scan.read, self._tuning.table_bytes
+        read_stored_columns = scan.read
+        block_bytes = self._tuning.table_bytes
         self.newest = self.newest or scan.newest
-        may_be_bad = options.time_col in wanted.names and not is_typed(schema.field(options.time_col).type)
-        names_files = may_be_bad and len(self._files) > 1
+        # A time that cannot be parsed is found later, and its message must then say which file it came from.
+        may_have_bad_times = options.time_col in wanted.names and not is_typed(schema.field(options.time_col).type)
+        adds_file_name = may_have_bad_times and len(self._files) > 1
 
         def read(pieces: Iterator[Piece]) -> Iterator[Part]:
             for piece in pieces:
-                own = read_own(iter([piece]))
-                whole = (part._replace(table=_with_partitions(part.table, piece.file, wanted)) for part in own)
+                stored = read_stored_columns(iter([piece]))
+                whole = (part._replace(table=_with_partitions(part.table, piece.file, wanted)) for part in stored)
                 for table, counters in rows.filled(whole, block_bytes):
-                    if names_files:
+                    if adds_file_name:
                         table = table.append_column(FILE_COLUMN, constant(piece.file.shown, len(table)))
                     yield Part(table, counters)
 
@@ -91,7 +103,7 @@ class FileInput(Input):
 
     @cached_property
     def _reader(self) -> "TextFiles | JsonFiles | ColumnarFiles":
-        """Each format's modules load only when they are needed, as on a small input that is much of the time."""
+        """The reader for the format. Each is imported only when needed, as imports take much of a small run's time."""
         options = replace(self._options, where=self._condition.text if self._condition else None)
         files, backend = self._files, self._backend
         if self._format == "xlsx":
@@ -118,18 +130,23 @@ class FileInput(Input):
         by_layout: dict[tuple[str, ...], list[InputFile]] = {}
         for file in files:
             by_layout.setdefault(tuple(file.partitions), []).append(file)
-        failed, rests = set(), []
+        failed: set[str] = set()
+        remainders = []
         for layout, group in by_layout.items():
-            on_folders, rest = condition.split(lambda name, layout=layout: partition_of(name, layout) is not None)  # type: ignore[misc]
-            rests.append(rest)
+            on_folders, remainder = condition.split(lambda name, layout=layout: partition_of(name, layout) is not None)  # type: ignore[misc]
+            remainders.append(remainder)
             if on_folders:
                 failed |= {file.uri for file in group} - self._passing(group, on_folders)
         if len(failed) == len(files):
             raise EmptyInput(f"no partition folder meets --where {excerpt(condition.text)}")
-        is_alike = len({rest and rest.text for rest in rests}) == 1
-        return [file for file in files if file.uri not in failed], rests[0] if is_alike else condition
+        kept = [file for file in files if file.uri not in failed]
+        # If the files' folders settle different parts of the condition, the rows must be tested against all of it.
+        if len({remainder.text if remainder else None for remainder in remainders}) > 1:
+            return kept, condition
+        return kept, remainders[0]
 
     def _in_period(self, files: list[InputFile], clock: Clock) -> list[InputFile]:
+        """The files whose partition folders have no time, or one within the period that the options select."""
         times = clock.of_folders(files)
         kept = np.flatnonzero((times <= BAD) | clock.period.meets(times, times))
         if not len(kept):
@@ -138,11 +155,12 @@ class FileInput(Input):
         return [files[index] for index in kept]
 
     def _passing(self, files: list[InputFile], condition: "Condition") -> set[str]:
+        """The URIs of the files whose partition folders meet the condition."""
         folders = {name: partition_of(name, files[0].partitions) or "" for name in condition.columns}
         values = [pa.array([file.partitions[folder] for file in files], pa.string()) for folder in folders.values()]
         table = pa.table([*values, np.arange(len(files))], [*folders, "freqpairs_file"])
         where = row_filters.Where.of(condition, table.schema, folders, self._options, self._backend)
-        if not where.filter.needs_spark:  # spares Spark a job
+        if not where.filter.needs_spark:  # This spares Spark a job.
             return {files[index].uri for index in np.flatnonzero(where.filter.mask(table))}
         parts = self._backend.parallelize([[Part(table, Counters())]])
         kept = where.apply(parts, Wanted(tuple(folders)), self._backend, self._tuning.table_bytes).collect()
@@ -150,7 +168,11 @@ class FileInput(Input):
 
 
 def _with_partitions(table: pa.Table, file: InputFile, wanted: Wanted) -> pa.Table:
-    for place, name in enumerate(wanted.names if file.partitions else ()):
-        if (folder := partition_of(name, file.partitions)) is not None:
+    """Add the wanted columns that come from the file's partition folders."""
+    if not file.partitions:
+        return table
+    for place, name in enumerate(wanted.names):
+        folder = partition_of(name, file.partitions)
+        if folder is not None:
             table = table.add_column(place, name, constant(file.partitions[folder], len(table)))
     return table

@@ -15,7 +15,7 @@ TEXT_FORMATS = "text", "csv", "tsv", "xlsx"
 FILE_FORMATS = *TEXT_FORMATS, "json", "parquet", "orc", "feather"
 HADOOP_COMPRESSIONS = "lz4", "snappy", "deflate"
 _COMPRESSIONS = "gz", "bz2", "zst", "zip", *HADOOP_COMPRESSIONS
-_FORMATS = {
+_FORMAT_OF_EXTENSION = {
     **{name: name for name in ("csv", "tsv", "json", "parquet", "orc", "avro", "feather")},
     **dict.fromkeys(["jsonl", "ndjson"], "json"),
     **dict.fromkeys(["parq", "pq"], "parquet"),
@@ -24,22 +24,24 @@ _FORMATS = {
     "tab": "tsv",
 }
 _ARCHIVES = "tar", "tgz", "7z", "rar", "xz", "numbers"
-# A typical ratio for text, only to balance tasks.
-UNPACKED = 4
+# Text typically unpacks to this many times its size. The guess serves only to balance tasks.
+_COMPRESSION_RATIO = 4
 
 ARCHIVE_REMEDY = "is an archive of a kind that is not read. Unpack it, or compress each file with gzip, bzip2 or zstd"
 
 
 @dataclass(frozen=True)
 class InputFile:
+    """A file as it was when the input was listed."""
+
     uri: str
-    shown: str  # for messages
-    local: str | None  # the path, if tasks can open the file themselves
+    shown: str  # The name to use in messages.
+    local: str | None  # The path, if tasks can open the file themselves.
     size: int
-    modified: int  # milliseconds
-    partitions: dict[str, str | None]  # from folders named like `day=2024-03-01`
-    member: str | None = None  # of a zip archive, the one file in it
-    content: Any = field(default=None, repr=False)  # once fetched: its bytes, or an Arrow file with those needed
+    modified: int  # In milliseconds since 1970.
+    partitions: dict[str, str | None]  # The values of folders named like `day=2024-03-01`.
+    member: str | None = None  # The name of the one file in a zip archive.
+    content: Any = field(default=None, repr=False)  # Its bytes or an Arrow file, if it is held in memory.
 
     @classmethod
     def of(cls, entry: Entry, partitions: dict[str, str | None] | None = None) -> "InputFile":
@@ -56,17 +58,18 @@ class InputFile:
 
     @cached_property
     def extension(self) -> str:
+        """The extension that tells the format, such as `csv` for `orders.csv.gz`."""
         name = (self.member or self.name).lower().removesuffix(f".{self.compression}")
         match = re.search(r"\.([a-z][a-z0-9]*|7z)$", name)
         return match[1] if match else ""
 
     @property
     def format(self) -> str:
-        return _FORMATS.get(self.extension, "text")
+        return _FORMAT_OF_EXTENSION.get(self.extension, "text")
 
     @property
     def unpacked_size(self) -> int:
-        return self.size * (UNPACKED if self.compression else 1)
+        return self.size * (_COMPRESSION_RATIO if self.compression else 1)
 
     @property
     def opens_directly(self) -> bool:
@@ -74,7 +77,7 @@ class InputFile:
         return self.content is not None or (self.local is not None and self.compression not in HADOOP_COMPRESSIONS)
 
     def require_unchanged(self) -> None:
-        """Tasks read a file in parts and at different times, which must all see one version of it."""
+        """Stop if the file has changed since it was listed, as all tasks must read the same version of it."""
         if self.content is not None:
             return
         try:
@@ -94,9 +97,9 @@ class Piece(NamedTuple):
     file: InputFile
     start: int
     stop: int
-    weight: int = 0  # about the bytes to work through
-    columns: Any = None  # where the scan found the wanted columns, in the terms of the file's format
-    fetched: Iterator[Any] | None = None  # its bytes or tables, where Spark reads them for the task
+    weight: int = 0  # Roughly how many bytes there are to work through.
+    columns: Any = None  # Where the wanted columns are, in the terms of the file's format.
+    fetched: Iterator[Any] | None = None  # Its bytes or tables, if Spark reads them for the task.
 
     @property
     def is_whole(self) -> bool:
@@ -104,6 +107,7 @@ class Piece(NamedTuple):
 
 
 def format_of(files: Sequence[InputFile]) -> str:
+    """The format that the files' extensions agree on."""
     for file in files:
         if file.extension in _ARCHIVES:
             raise UsageError(f"{file.shown} {ARCHIVE_REMEDY}")

@@ -8,13 +8,16 @@ _Read = Callable[[int, int], bytes | memoryview]
 
 
 def ranged_file(read: _Read, size: int, buffer_bytes: int, close: Callable[[], None] = lambda: None) -> IO[bytes]:
-    """A file of `size` bytes, of which `read` gives so many from a position."""
+    """A seekable file of `size` bytes, which gets them by calling `read(position, count)`."""
     return io.BufferedReader(_Ranges(read, size, close), buffer_bytes)
 
 
 class _Ranges(io.RawIOBase):
     def __init__(self, read: _Read, size: int, close: Callable[[], None]) -> None:
-        self._read, self._size, self._close, self._position = read, size, close, 0
+        self._read = read
+        self._size = size
+        self._close = close
+        self._position = 0
 
     def readable(self) -> bool:
         return True
@@ -23,7 +26,8 @@ class _Ranges(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}
+        self._position = origins[whence] + offset
         return self._position
 
     def readinto(self, buffer: Any) -> int:

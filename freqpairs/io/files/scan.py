@@ -1,5 +1,6 @@
 """A scan says what will be read of some files. It is decided once, before any counting, and every reader obeys it."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Generic, Literal, NamedTuple
@@ -9,32 +10,35 @@ from freqpairs.io.cluster import cluster_of
 from freqpairs.io.files.input_files import Piece, share_out
 from freqpairs.stages.tuning import Tuning
 
-# Reading takes about so many nanoseconds a byte, which says how much is worth a task of its own.
+# Reading a byte takes about this many nanoseconds. From that follows how much input is worth a task of its own.
 BYTE_NANOSECONDS = 20
 
+# What Spark fetches for a task that cannot open a file: the whole file, its lines, or its parsed rows.
 Fetch = Literal["bytes", "lines", "rows"]
 
 
 class ByteRanges(NamedTuple):
-    """For pieces that each lie in one run of their file's bytes, which is then all that Spark need fetch."""
+    """Lets Spark fetch only part of a file, where a piece lies in one range of its bytes."""
 
-    find: Callable[[Piece, IO[bytes]], tuple[int, int]]  # where it starts and stops in the open file
-    fill: Callable[[Piece, int, Iterator[bytes]], Piece]  # in the task, given its start and its bytes
+    find: Callable[[Piece, IO[bytes]], tuple[int, int]]  # Finds the range in the open file.
+    fill: Callable[[Piece, int, Iterator[bytes]], Piece]  # Gives a piece its range's start and bytes, in the task.
 
 
 @dataclass(frozen=True)
 class Scan(Generic[T]):
+    """The pieces to read, and the function that turns them into rows."""
+
     format: str
-    pieces: Sequence[Piece]  # each with its file's partition values and columns
-    read: Callable[[Iterator[Piece]], Iterable[T]]  # holds the dialect, and runs in the tasks
-    nbytes: int  # a guess at the size of the rows once they are packed
-    # What Spark fetches for a task that cannot open a file. Only Spark can read a `format` with `spark_options`.
+    pieces: Sequence[Piece]
+    read: Callable[[Iterator[Piece]], Iterable[T]]  # This runs in the tasks.
+    nbytes: int  # A guess at the size of the rows once they are packed.
     fetch: Fetch
     spans: ByteRanges | None
-    spark_options: dict[str, str] | None = None
-    newest: int | None = None  # the latest time in the files' statistics
+    spark_options: dict[str, str] | None = None  # If these are set, only Spark can read the files.
+    newest: int | None = None  # The latest time in the files' statistics.
 
     def run(self, backend: Backend, tuning: Tuning) -> Data[T]:
+        """Share the pieces among tasks. If they cannot open every file themselves, the cluster fetches for them."""
         unopened = next((piece.file for piece in self.pieces if not piece.file.opens_directly), None)
         if unopened is None and self.spark_options is None:
             weight = sum(piece.weight for piece in self.pieces)
@@ -45,15 +49,14 @@ class Scan(Generic[T]):
 
 
 def reading_tasks(nbytes: int, backend: Backend, tuning: Tuning) -> int:
+    """How many tasks should read this many bytes."""
     if tuning.partitions:
         return tuning.partitions
-    return (
-        1
-        if nbytes * BYTE_NANOSECONDS < backend.cluster.task_cost
-        else backend.cluster.whole_waves(nbytes / tuning.task_bytes)
-    )
+    if nbytes * BYTE_NANOSECONDS < backend.cluster.task_cost:
+        return 1
+    return backend.cluster.whole_waves(nbytes / tuning.task_bytes)
 
 
 def piece_bytes(nbytes: int, backend: Backend, tuning: Tuning) -> int:
-    """Only a file that is too much for one task is cut."""
-    return max(1, -(-nbytes // reading_tasks(nbytes, backend, tuning)))
+    """One task's share of the input. Only a file that is larger than this is cut into pieces."""
+    return max(1, math.ceil(nbytes / reading_tasks(nbytes, backend, tuning)))

@@ -1,4 +1,4 @@
-"""The bytes of a file, whatever it is compressed with."""
+"""Open an input file and read its bytes, whatever it is compressed with."""
 
 import bz2
 import contextlib
@@ -18,12 +18,12 @@ from freqpairs.io.cluster import cluster_of
 from freqpairs.io.files.globs import is_ignored_name
 from freqpairs.io.files.input_files import HADOOP_COMPRESSIONS, InputFile
 
-# Off the mounted disk, a look into a file is mostly a wait.
+# Reading the start of a remote file is mostly waiting, so many are read at once.
 REMOTE_THREADS = 16
 
 
 def look_into(files: Sequence[InputFile], look: Callable[[InputFile, Backend | None], T], backend: Backend) -> list[T]:
-    """What a scan must know of each file. `look` may run on another machine, where it gets no backend."""
+    """Call `look` on each file, to plan a scan. It may run on another machine, where it gets no backend."""
     if not files:
         return []
     if all(file.opens_directly for file in files):
@@ -68,12 +68,13 @@ def head(size: int, file: InputFile, backend: Backend | None) -> bytes:
     """The first `size` bytes of the contents."""
     if backend and file.compression in HADOOP_COMPRESSIONS:
         return cluster_of(backend, f"Hadoop's .{file.compression} codec").unpacked_head(file.uri, size)
-    found = b""
+    start = b""
     with opened(file, backend) as raw:
         for block in unpacked(raw, file, size):
-            if len(found := found + block) >= size:
+            start += block
+            if len(start) >= size:
                 break
-    return found[:size]
+    return start[:size]
 
 
 def with_member(file: InputFile, backend: Backend | None) -> InputFile:
@@ -84,7 +85,10 @@ def with_member(file: InputFile, backend: Backend | None) -> InputFile:
         path for path in paths if not path.startswith("__MACOSX/") and not is_ignored_name(path.rpartition("/")[2])
     ]
     if len(names) != 1:
-        examples = f" ({', '.join(excerpt(name, 40) for name in names[:3])}{', ...' * (len(names) > 3)})" * bool(names)
+        shown = [excerpt(name, 40) for name in names[:3]]
+        if len(names) > 3:
+            shown.append("...")
+        examples = f" ({', '.join(shown)})" if shown else ""
         raise UsageError(f"{file.shown} must hold one table, but holds {len(names):,} files{examples}. Unpack it")
     return replace(file, member=names[0])
 
@@ -93,19 +97,25 @@ def with_member(file: InputFile, backend: Backend | None) -> InputFile:
 def _zip_errors() -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, RuntimeError) as error:  # the second is for a password, or an unknown method
+    except (zipfile.BadZipFile, RuntimeError) as error:  # A password or an unknown method gives the second.
         raise OSError(str(error)) from None
 
 
 def _bz2_blocks(raw: IO[bytes], size: int) -> Iterator[bytes]:
-    """Arrow crashes on an empty member, and Python's `bz2.open` drops a damaged later one without a word."""
+    """Unpack bzip2 a member at a time.
+
+    Arrow's reader crashes on an empty member, and Python's `bz2.open` silently drops a later one that is damaged.
+    """
     pending = raw.read(1 << 16)
     while pending:
         member = bz2.BZ2Decompressor()
         while not member.eof:
-            if member.needs_input and not (pending := pending or raw.read(1 << 16)):
-                raise EOFError("it ends in the middle of its data")
-            block, pending = member.decompress(pending, size), b""
+            if member.needs_input and not pending:
+                pending = raw.read(1 << 16)
+                if not pending:
+                    raise EOFError("it ends in the middle of its data")
+            block = member.decompress(pending, size)
+            pending = b""
             if block:
                 yield block
         pending = member.unused_data or raw.read(1 << 16)

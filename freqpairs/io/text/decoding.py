@@ -1,4 +1,4 @@
-"""From a file's bytes to chunks of whole UTF-8 lines that each end in a newline."""
+"""Turn a file's bytes into chunks of whole UTF-8 lines that each end in a newline."""
 
 import codecs
 from collections.abc import Iterable, Iterator
@@ -20,6 +20,7 @@ _NOT_TEXT = {
 
 
 def require_text(head: bytes, file: InputFile, encoding: str) -> None:
+    """Refuse a file whose first bytes show that it is not text in this encoding."""
     for beginnings, remedy in _NOT_TEXT.items():
         if head.startswith(beginnings):
             raise UsageError(f"{file.shown} {remedy}")
@@ -48,10 +49,12 @@ def whole_lines(blocks: Iterable[bytes], file: InputFile, encoding: str, *, comp
 
 
 def as_utf8(blocks: Iterable[bytes], file: InputFile, encoding: str, *, complete: bool = True) -> Iterator[bytes]:
+    """Recode blocks as UTF-8, and drop byte-order marks and stray zero bytes."""
     decoder = codecs.getincrementaldecoder(encoding)()
     try:
         for block in blocks:
-            if encoding != "utf-8" or not block.isascii() or decoder.getstate()[0]:
+            inside_a_character = bool(decoder.getstate()[0])
+            if encoding != "utf-8" or not block.isascii() or inside_a_character:
                 # Files that were joined have byte-order marks in the middle too.
                 block = decoder.decode(block).replace("\ufeff", "").encode()
             yield _without_zero_bytes(block, file, encoding) if b"\0" in block else block
@@ -67,7 +70,7 @@ def as_utf8(blocks: Iterable[bytes], file: InputFile, encoding: str, *, complete
 
 
 def _without_zero_bytes(block: bytes, file: InputFile, encoding: str) -> bytes:
-    """Real exports have a stray one here and there. Many mean that this is not the text it was taken for."""
+    """Drop the few zero bytes that real exports hold. Many of them mean that the file is not text in this encoding."""
     cleaned = block.replace(b"\0", b"")
     if len(block) - len(cleaned) > max(2, len(block) // 5) or bytes(64) in block:
         raise UsageError(
@@ -85,7 +88,8 @@ def _with_newlines(lines: bytes) -> bytes:
 
 def skip_lines(chunks: Iterable[bytes], count: int, piece: Piece | None = None) -> Iterator[bytes]:
     """Skip the first lines of a file. A later `piece` of it has none of them."""
-    count = 0 if piece and piece.start else count
+    if piece and piece.start:
+        count = 0
     for chunk in chunks:
         if count:
             *skipped, chunk = chunk.split(b"\n", count)
@@ -97,4 +101,5 @@ def skip_lines(chunks: Iterable[bytes], count: int, piece: Piece | None = None) 
 
 
 def bad_cut(file: InputFile) -> WrongGuess:
+    """The error that makes the run start again, with each file read whole by one task."""
     return WrongGuess(f"{file.shown} cannot be cut at just any line end")

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import pyarrow as pa
@@ -31,6 +31,8 @@ from freqpairs.stages.tuning import Tuning
 
 @dataclass
 class TextFiles:
+    """The reader of text files, which scans them as a basket a line or as a table."""
+
     files: Sequence[InputFile]
     options: Options
     tuning: Tuning
@@ -39,33 +41,45 @@ class TextFiles:
     def __post_init__(self) -> None:
         if self.options.read_option:
             raise UsageError("--read-option is for Spark's sources; text has --separator, --encoding and --quoting")
-        self.options = replace(self.options, labels=None)  # parsers go to the tasks, and a DataFrame cannot
         self.details: dict[str, str] = {}
 
     def scan_lines(self, cleaning: Cleaning) -> Scan[Rows]:
+        """Plan to read the files as a basket a line."""
         options = self.options
-        heads = zip(self._sampled, look_into(self._sampled, partial(_head, options), self.backend), strict=True)
-        samples = [(file, sniff.first_lines(without_headers(start))) for file, start in heads]
-        lines, first = [line for _, sample in samples for line in sample], samples[0][0]
-        format = options.format or max((file.format for file in self.files), key=lambda name: name != "text")
-        checked = [] if options.lines else samples
-        for file, sample in checked:
-            refuse_declarations(sample, file.shown)
-        separator = options.separator or line_separator(lines, format, first.shown)
-        longest = max(samples, key=lambda each: len(each[1]))[0]
-        for file, sample in checked:
-            refuse_misread(sample, separator, options, file.shown, whole=file is longest)
-        if sys.stderr and sys.stderr.isatty() and not self.tuning.no_guesses:  # a person sees what no rule does
-            for cells in Sample(lines[:20], separator, options).grid[:1]:
-                logging.getLogger("freqpairs").info("the first basket is %s", listed([*filter(None, cells)], 8))
+        first_file = self._sampled[0]
+        heads = look_into(self._sampled, partial(_head, options), self.backend)
+        samples = [sniff.first_lines(without_headers(start)) for start in heads]
+        lines = [line for sample in samples for line in sample]
+        format = options.format or next((file.format for file in self.files if file.format != "text"), "text")
+
+        if not options.lines:
+            for file, sample in zip(self._sampled, samples, strict=True):
+                refuse_declarations(sample, file.shown)
+        separator = options.separator or line_separator(lines, format, first_file.shown)
+        if not options.lines:
+            longest = max(samples, key=len)
+            for file, sample in zip(self._sampled, samples, strict=True):
+                refuse_misread(sample, separator, options, file.shown, whole=sample is longest)
+        self._show_first_basket(lines, separator)
         if options.segment_col and not any(partition_of(options.segment_col, file.partitions) for file in self.files):
-            raise needs_columns("--segment-col", first)
-        seen = separator != WHITE_SPACE and any(separator in line for line in lines)
+            raise needs_columns("--segment-col", first_file)
+
+        separator_seen = separator != WHITE_SPACE and any(separator in line for line in lines)
         self._describe([separator])
-        parser = LineParser(options, separator, seen, cleaning, self.tuning.block_bytes)
+        parser = LineParser(options, separator, separator_seen, cleaning, self.tuning.block_bytes)
         return Scan(format, self._pieces, parser, self._nbytes // 2, *line_fetch(self.files, options.encoding))
 
+    def _show_first_basket(self, lines: Sequence[str], separator: str) -> None:
+        """A person at a terminal may see a mistake that no rule does. A run that starts again has shown it already."""
+        if not (sys.stderr and sys.stderr.isatty()) or self.tuning.no_guesses:
+            return
+        baskets = Sample(lines[:20], separator, self.options).grid
+        if baskets:
+            items = [cell for cell in baskets[0] if cell]
+            logging.getLogger("freqpairs").info("the first basket is %s", listed(items, 8))
+
     def schema(self) -> pa.Schema:
+        """All the columns of the first file."""
         parser = TableParser(self.options, Wanted(()), 0)
         [header] = look_into(self._sampled[:1], partial(_header, parser), self.backend)
         return pa.schema((name, pa.string()) for name in header.columns)
@@ -74,7 +88,11 @@ class TextFiles:
         return pa.schema((name, pa.string()) for name in wanted.names)
 
     def scan(self, wanted: Wanted, schema: pa.Schema, _: object) -> Scan[Part]:
-        """A task finds the header of a whole file itself, by the same rule, as a million files would take too long."""
+        """Plan to read the files as a table.
+
+        The driver finds the headers of the sampled files and of those that are cut into pieces. The tasks find the
+        others by the same rule, as the driver would take too long over a million files.
+        """
         parser = TableParser(self.options, wanted, self.tuning.block_bytes)
         cut = (piece.file for piece in self._pieces if not piece.is_whole)
         files = {file.uri: file for file in (*self._sampled, *cut)}
@@ -84,7 +102,7 @@ class TextFiles:
                 parser.columns(files[uri], header)
         self._describe([header.separator for header in headers.values() if header.columns])
         pieces = [piece._replace(columns=headers.get(piece.file.uri)) for piece in self._pieces]
-        # Packed rows hold neither the other columns nor each item's text.
+        # Packed rows are much smaller than the text, as they hold codes, and only for the wanted columns.
         return Scan("csv", pieces, parser, self._nbytes // 3, *line_fetch(self.files, self.options.encoding))
 
     @cached_property
@@ -101,20 +119,24 @@ class TextFiles:
         return [file for file in self.files if file.size][:SAMPLED_FILES] or [self.files[0]]
 
     def _describe(self, separators: Sequence[str]) -> None:
+        """Record for the summary how the text is read."""
         names = dict.fromkeys(map(separator_name, separators))
         self.details = {"separator": " and ".join(names), "encoding": self.options.encoding}
 
 
 def _head(options: Options, file: InputFile, backend: Backend | None) -> bytes:
-    """A file's first lines. A small part of the largest sample mostly holds all that are looked at."""
+    """A file's first lines. A short read comes first, as it usually holds enough of them."""
     for size in (sniff.SAMPLE_BYTES // 8, sniff.SAMPLE_BYTES):
         start = head(size, file, backend)
         complete = len(start) < size
-        if complete or start.count(b"\n") - start.count(b"\n@") > sniff.SAMPLE_LINES + options.skip_lines:
+        line_count = start.count(b"\n") - start.count(b"\n@")  # SPMF's header lines are dropped later.
+        if complete or line_count > sniff.SAMPLE_LINES + options.skip_lines:
             break
     require_text(start, file, options.encoding)
     chunks = list(whole_lines([start], file, options.encoding, complete=complete))
-    return b"".join(skip_lines(chunks if complete else chunks[:1], options.skip_lines))
+    if not complete:
+        chunks = chunks[:1]  # A second chunk would be the line that the read cut short.
+    return b"".join(skip_lines(chunks, options.skip_lines))
 
 
 def _header(parser: TableParser, file: InputFile, backend: Backend | None) -> sniff.Header:

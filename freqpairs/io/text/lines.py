@@ -1,4 +1,4 @@
-"""Text with a basket a line."""
+"""Parse text that has a basket on each line."""
 
 import itertools
 import re
@@ -32,36 +32,41 @@ from freqpairs.kernels.tokens import split_lines, without_first_cells
 from freqpairs.options import Options
 from freqpairs.stages.rows import Counters, Rows
 
-# SPMF's header, and the line with which a file tells Excel its separator.
-_NOT_BASKETS = re.compile(rb"^(?:@CONVERTED_FROM_|@ITEM=).*\n", re.MULTILINE)
+# Files from the SPMF library may name their items in lines like these.
+_SPMF_HEADER = re.compile(rb"^(?:@CONVERTED_FROM_|@ITEM=).*\n", re.MULTILINE)
+# A line that marks the end of a basket. No text can be mistaken for it, as UTF-8 has no byte 255.
 _AFTER_BASKET = b"\n\xff\n"
+# A first line like `sep=;` tells Excel the separator.
 _SEPARATOR_HINT = re.compile(rb'"?sep=."?\n')
 # White space outside ASCII, such as a web page's no-break spaces, and those between the words of a Japanese query.
 _WIDE_SPACE = re.compile("|".join(space for space in UNICODE_SPACES if not space.isascii()).encode())
 
 
 def without_headers(chunk: bytes, *, opens_file: bool = True) -> bytes:
+    """Drop the lines that other programs write for themselves, which are never baskets."""
     if opens_file and (hint := _SEPARATOR_HINT.match(chunk)):
         chunk = chunk[hint.end() :]
-    return _NOT_BASKETS.sub(b"", chunk) if b"@" in chunk else chunk
+    return _SPMF_HEADER.sub(b"", chunk) if b"@" in chunk else chunk
 
 
 def _basket_lines(chunks: Iterable[bytes], piece: Piece) -> Iterator[bytes]:
     for number, chunk in enumerate(chunks):
-        yield without_headers(chunk, opens_file=number == piece.start == 0)
+        yield without_headers(chunk, opens_file=number == 0 and piece.start == 0)
 
 
 def _with_plain_spaces(chunk: bytes) -> bytes:
-    """Blocks with quotes and blocks without go to different parsers, which must split at the same places."""
+    """Turn unusual white space into spaces, so that the parsers for quoted and unquoted text split alike."""
     chunk = chunk.replace(b"\v", b" ").replace(b"\f", b" ")
     return chunk if chunk.isascii() else _WIDE_SPACE.sub(b" ", chunk)
 
 
 @dataclass(frozen=True)
 class LineParser:
+    """Turns pieces of files into baskets. It is sent to the tasks, and runs there."""
+
     options: Options
     separator: str
-    separator_seen: bool  # or else it is the default, as the first lines had none
+    separator_seen: bool  # If the first lines held no separator, `separator` is only the format's default.
     cleaning: Cleaning
     block_bytes: int
 
@@ -77,35 +82,50 @@ class LineParser:
                 yield self.cleaning.items(rows.keep(np.diff(offsets) > 0, "blank_lines"))
 
     def _segment(self, piece: Piece) -> str | None:
-        name = self.options.segment_col
-        return piece.file.partitions.get(partition_of(name, piece.file.partitions) or "") if name else None
+        """The value of the partition folder that --segment-col names."""
+        if not self.options.segment_col:
+            return None
+        folder = partition_of(self.options.segment_col, piece.file.partitions)
+        return None if folder is None else piece.file.partitions[folder]
 
     def _blocks(self, pieces: Iterable[Piece], quoting: Quoting) -> Iterator[tuple[bytes, Counters]]:
-        """The records of small files are joined, as each block costs the stages some time."""
-        held, size, counters = [], 0, Counters()
+        """Yield blocks of whole records. Small files are joined, as each block costs the stages some time."""
+        pending: list[bytes] = []
+        pending_bytes = 0
+        counters = Counters()
         for piece in pieces:
-            bad = BadRows(piece, self.options.skip_bad_rows, counters)
-            chunks = whole_lines(blocks_of(piece, self.block_bytes), piece.file, self.options.encoding)
-            chunks = _basket_lines(skip_lines(chunks, self.options.skip_lines, piece), piece)
-            if self.separator == WHITE_SPACE:
-                chunks = map(_with_plain_spaces, chunks)
-            for chunk in quoting.records(delimited(self._checked(piece, chunks), self.separator, piece.file), bad):
-                held.append(chunk)
-                if 4 * (size := size + len(chunk)) > 3 * self.block_bytes:
-                    yield b"".join(held), bad.take()
-                    held, size, counters = [], 0, bad.counters
-        if held:
-            yield b"".join(held), counters
+            bad_rows = BadRows(piece, self.options.skip_bad_rows, counters)
+            for chunk in quoting.records(self._chunks(piece), bad_rows):
+                pending.append(chunk)
+                pending_bytes += len(chunk)
+                if pending_bytes > 0.75 * self.block_bytes:
+                    yield b"".join(pending), bad_rows.take()
+                    pending = []
+                    pending_bytes = 0
+                    counters = bad_rows.counters
+        if pending:
+            yield b"".join(pending), counters
 
-    def _checked(self, piece: Piece, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        """The separator came from a sample. Stop if another file, or a later line, says otherwise."""
-        rivals = [] if self.options.separator else [each for each in SEPARATORS if each != self.separator]
+    def _chunks(self, piece: Piece) -> Iterator[bytes]:
+        """The piece's basket lines, in chunks, with a separator of one byte."""
+        chunks = whole_lines(blocks_of(piece, self.block_bytes), piece.file, self.options.encoding)
+        chunks = _basket_lines(skip_lines(chunks, self.options.skip_lines, piece), piece)
+        if self.separator == WHITE_SPACE:
+            chunks = map(_with_plain_spaces, chunks)
+        if not self.options.separator:
+            chunks = self._with_separator_checked(piece, chunks)
+        return delimited(chunks, self.separator, piece.file)
+
+    def _with_separator_checked(self, piece: Piece, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """The separator was guessed from a sample. Stop if another file, or a later line, has a different one."""
+        rivals = [each for each in SEPARATORS if each != self.separator]
         for number, chunk in enumerate(chunks):
-            opens_file = number == piece.start == 0
+            opens_file = number == 0 and piece.start == 0
             if opens_file or not self.separator_seen:
                 for rival in rivals:
-                    if (found := chunk.find(rival.encode())) >= 0:
-                        start = 0 if self.separator_seen else chunk.rfind(b"\n", 0, found) + 1
+                    position = chunk.find(rival.encode())
+                    if position >= 0:
+                        start = 0 if self.separator_seen else chunk.rfind(b"\n", 0, position) + 1
                         self._require_separator(piece, sniff.first_lines(chunk[start:]), rival)
             yield chunk
 
@@ -118,15 +138,18 @@ class LineParser:
             )
 
     def _parse(self, chunk: bytes, quoting: Quoting) -> tuple[Array, Array, pa.Array]:
+        """Return where each basket starts, the codes of its items, and the items that the codes stand for."""
         delimiters = b" \t" if self.separator == WHITE_SPACE else delimiter_for(self.separator).encode()
         if self.options.skip_cols:
             chunk = without_first_cells(chunk, delimiters, self.options.skip_cols, quoted=quoting.applies_to(chunk))
         return self._parse_quoted(chunk) if quoting.applies_to(chunk) else split_lines(chunk, delimiters)
 
     def _parse_quoted(self, chunk: bytes) -> tuple[Array, Array, pa.Array]:
-        """Arrow parses no ragged rows, so it gets one column: an item a line, and a mark after each basket.
+        """Parse with Arrow, which refuses ragged rows. So it is given one column: an item a line, and a mark after
+        each basket.
 
-        Decoding has left no carriage return, and UTF-8 has no byte 255, so inside quotes both can be changed back.
+        Each separator becomes a carriage return, and each newline the mark. Decoded text holds neither, so those that
+        land inside quotes can be changed back.
         """
         if self.separator == WHITE_SPACE:
             chunk = chunk.replace(b"\t", b" ")

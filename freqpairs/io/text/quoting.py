@@ -13,13 +13,14 @@ from freqpairs.io.text.decoding import bad_cut
 from freqpairs.io.text.separators import delimiter_for
 from freqpairs.stages.rows import Counters
 
+# These match a quoted field up to its closing quote, with the quotes inside it doubled or after a backslash.
 _OPEN_FIELD = rb'"[^"]*+(?>""[^"]*+)*+'
 _OPEN_BACKSLASH_FIELD = rb'"[^"\\]*+(?>\\[\s\S][^"\\]*+)*+'
 
 
 @dataclass
 class BadRows:
-    """Stops at a broken row, or counts it. `counters` is emptied by whoever passes the rows on."""
+    """Stops the run at a broken row of a piece, or counts the row if --skip-bad-rows was given."""
 
     piece: Piece
     skip: bool
@@ -39,16 +40,23 @@ class BadRows:
             raise bad_cut(self.piece.file)
 
     def take(self) -> Counters:
-        taken, self.counters = self.counters, Counters()
+        """Hand over the counters so far, to travel with the rows, and start new ones."""
+        taken = self.counters
+        self.counters = Counters()
         return taken
 
 
 class Quoting:
+    """The rules of one separator and one --quoting style, as patterns that tell valid records from broken ones."""
+
     def __init__(self, separator: str, style: str) -> None:
         self._style, self._separator = style, separator
-        separator = delimiter_for(separator)
-        edge = re.escape(separator.encode()) + (b"\t" if separator == " " else b"") + b"\n"
-        blanks = b"" if separator == " " else b" *+"
+        delimiter = delimiter_for(separator)
+        # `edge` holds the characters that end a field, and `blanks` matches the spaces that may pad a quoted one.
+        if delimiter == " ":
+            edge, blanks = b" \t\n", b""
+        else:
+            edge, blanks = re.escape(delimiter.encode()) + b"\n", b" *+"
         opened = _OPEN_BACKSLASH_FIELD if style == "backslash" else _OPEN_FIELD
         # A quote opens a field only at the field's start. Anywhere else, as in `12" pan`, it is a character.
         quoted = rb'(?<![^%b])%b%b"%b(?=[%b])' % (edge, blanks, opened, blanks, edge)
@@ -56,7 +64,7 @@ class Quoting:
         plain_quote = rb'(?<=[^%b])"' % edge
         unclosed = rb"(?<![^%b])%b%b\Z" % (edge, blanks, opened)
         self._unclosed = re.compile(unclosed)
-        # By whether more lines may follow: the patterns of valid text, and of whole valid records.
+        # The patterns of valid text and of whole valid records, for when more lines may follow and for when none do.
         self._valid: dict[bool, tuple[re.Pattern[bytes], re.Pattern[bytes]]] = {}
         for more in (False, True):
             # Spaces before a quote that never closes are text, but only the end of the file can show that.
@@ -65,10 +73,11 @@ class Quoting:
             line = _valid_text(b'[^"\n]', edge.removesuffix(b"\n"), quoted, plain_quote, guard)
             self._valid[more] = re.compile(text), re.compile(rb"(?>%b\n)*+" % line)
         self._may_touch_quote = np.zeros(256, bool)
-        self._may_touch_quote[list(f'{separator}\n"'.encode())] = True
-        self._padded = (separator.encode() + b' "', b'\n "', b'  "') if blanks else ()
+        self._may_touch_quote[list(f'{delimiter}\n"'.encode())] = True
+        self._padded = (delimiter.encode() + b' "', b'\n "', b'  "') if blanks else ()
 
     def applies_to(self, chunk: bytes) -> bool:
+        """Whether the chunk may hold a quoted field."""
         return self._style != "none" and b'"' in chunk
 
     def records(self, chunks: Iterable[bytes], bad: BadRows) -> Iterator[bytes]:
@@ -82,38 +91,42 @@ class Quoting:
             yield self._split(carried, bad, more=False)[0]
 
     def _split(self, chunk: bytes, bad: BadRows, *, more: bool) -> tuple[bytes, bytes]:
-        """The good records, and the start of one that `more` lines may complete."""
+        """Return the valid records, and the start of a last one that is still open, if `more` lines may follow."""
         if not self.applies_to(chunk) or (self._style == "doubled" and self._pair_up(chunk)):
             return chunk, b""
         valid, valid_records = self._valid[more]
-        good, position, carried = [], 0, b""
+        good: list[bytes] = []
+        position = 0
+        carried = b""
         while (fault := _end_of(valid, chunk, position)) < len(chunk):
-            record = _end_of(valid_records, chunk, position)
-            good.append(chunk[position:record])
+            record_start = _end_of(valid_records, chunk, position)
+            good.append(chunk[position:record_start])
             position = len(chunk)
             if more and self._unclosed.match(chunk, fault):
-                carried = chunk[record:]
+                carried = chunk[record_start:]
                 break
             bad.doubt_the_cut()
             position = chunk.index(b"\n", fault) + 1
             remedy = 'Give --quoting backslash if quotes are written \\", or --quoting none if no field is quoted'
-            row = chunk[record : position - 1].replace(
-                delimiter_for(self._separator).encode(), self._separator.encode()
-            )
+            row = chunk[record_start : position - 1]
+            row = row.replace(delimiter_for(self._separator).encode(), self._separator.encode())
             bad.report(row, "a stray quote", remedy)
         return b"".join(map(self._standard, [*good, chunk[position:]])), carried
 
     def _standard(self, records: bytes) -> bytes:
-        """Drop padding, and double the quotes. In part of a record, the inside of a field could look like a field."""
+        """Drop the spaces before quoted fields, and turn escaped quotes into doubled ones.
+
+        The records must be whole. In part of one, the inside of a field could be taken for a field.
+        """
         if self._padded and (records.startswith(b' "') or any(padding in records for padding in self._padded)):
             records = self._quoted.sub(lambda match: match[0].lstrip(b" "), records)
         return self._quoted.sub(_double_quotes, records) if self._style == "backslash" else records
 
     def _pair_up(self, chunk: bytes) -> bool:
-        """Whether the quotes open and close fields in turn. Most files pass this, far sooner than the patterns."""
+        """Whether the quotes open and close fields in turn. Most files pass this check, which is far quicker."""
         data = np.frombuffer(chunk, np.uint8)
         quotes = np.flatnonzero(data == ord('"'))
-        # Before the first byte comes the last, which is a newline.
+        # For a quote at position 0, index -1 is the chunk's last byte. That is a newline, which may touch a quote.
         neighbours = data.take(quotes[::2] - 1), data.take(quotes[1::2] + 1)
         return len(quotes) % 2 == 0 and all(self._may_touch_quote.take(each).all() for each in neighbours)
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from freqpairs.errors import UsageError
 from freqpairs.io.files.input_files import InputFile
 
-SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}  # ties go to the first
+SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}  # A tie goes to the first.
 WHITE_SPACE = " "
 COLONS = "::"
 # ASCII's unit separator takes the place of a separator of several bytes.
@@ -23,13 +23,13 @@ def separator_name(separator: str) -> str:
 
 
 def separator_counts(lines: Sequence[str], candidates: Iterable[str] = SEPARATORS) -> Counter[str]:
-    """On how many lines each separator is found, outside quotes. `most_common` keeps ties in their order."""
+    """Count the lines that hold each separator outside quotes. `most_common` keeps ties in the candidates' order."""
     text = "\n".join(lines)
     if '"' in text:
         text = _QUOTED.sub("q", text)
         lines = text.split("\n")
     counts = {each: len([line for line in lines if each in line]) for each in candidates if each in text}
-    if "\t" in counts and not any("\t" in line.strip() for line in lines):  # tabs that only pad separate nothing
+    if "\t" in counts and not any("\t" in line.strip() for line in lines):  # Tabs at the ends are only padding.
         del counts["\t"]
     return Counter(counts)
 
@@ -42,21 +42,24 @@ def line_separator(lines: Sequence[str], format: str, source: str) -> str:
     """
     counts = separator_counts(lines, [*SEPARATORS, COLONS])
     colons = counts.pop(COLONS, 0)
-    separator, found_on = counts.most_common(1)[0] if counts else ({"csv": ",", "tsv": "\t"}.get(format, " "), 0)
-    if colons and colons >= found_on and 3 * colons > sum(map(bool, lines)):
+    default = {"csv": ",", "tsv": "\t"}.get(format, WHITE_SPACE)
+    separator = counts.most_common(1)[0][0] if counts else default
+    lines_with_it = counts[separator]
+    if colons and colons >= lines_with_it and 3 * colons > sum(map(bool, lines)):
         cells = [cell for line in lines for cell in line.strip().split(separator) if cell]
         if len(cells) == sum(bool(line.strip()) for line in lines):
             return COLONS
-        if len({cell.count(COLONS) for cell in cells}) > 1:  # or else they are part of the names, as in std::map
+        # If every cell has as many, the colons are part of the names, as in std::map.
+        if len({cell.count(COLONS) for cell in cells}) > 1:
             raise UsageError(
                 f"the lines of {source} have both :: and {separator_name(separator)}s. Say which separates the cells "
                 "with --separator, such as --separator ::"
             )
-    if found_on and format == "text":
-        spaced = sum(" " in line.strip() for line in lines) - found_on
-        if 4 * found_on < spaced:
+    if lines_with_it and format == "text":
+        spaced = sum(" " in line.strip() for line in lines) - lines_with_it
+        if 4 * lines_with_it < spaced:
             raise UsageError(
-                f"of the first lines of {source}, {spaced:,} have only spaces and only {found_on:,} a "
+                f"of the first lines of {source}, {spaced:,} have only spaces and only {lines_with_it:,} a "
                 f"{separator_name(separator)}. Say which separates the items with --separator, such as --separator "
                 "space"
             )
@@ -82,4 +85,5 @@ def delimited(chunks: Iterable[bytes], separator: str, file: InputFile) -> Itera
 
 
 def restored(cells: pa.Array, separator: str) -> pa.Array:
+    """Put the separator back where `delimited` replaced it inside quotes."""
     return cells if delimiter_for(separator) == separator else pc.replace_substring(cells, _STAND_IN, separator)

@@ -18,19 +18,22 @@ from freqpairs.io.text.separators import (
 
 SAMPLE_BYTES = 1 << 20
 SAMPLE_LINES = 2000
-HEADER_WITHIN = 200  # rows
+# A header is looked for in this many rows.
+HEADER_WITHIN = 200
 
 
 class Header(NamedTuple):
+    """What a table's first lines say about the rest of it."""
+
     separator: str
     columns: list[str]
-    lines: int  # up to the first row of data
-    titles: frozenset[str] = frozenset()  # the lines above the header, which recur if files were joined
+    lines: int  # How many lines come before the first row of data.
+    titles: frozenset[str] = frozenset()  # The lines above the header, which recur if files were joined.
 
 
 class _Row(NamedTuple):
     cells: list[str]
-    lines: int  # read so far, with this row
+    lines: int  # How many lines have been read by the end of this row.
 
     @property
     def filled(self) -> int:
@@ -42,6 +45,7 @@ class _Row(NamedTuple):
 
 
 def first_lines(chunk: bytes) -> list[str]:
+    """The sample of a chunk of whole UTF-8 lines."""
     lines = chunk.split(b"\n", SAMPLE_LINES)[:-1]
     return b"\n".join(lines).decode().split("\n") if lines else []
 
@@ -113,9 +117,7 @@ def named_header(lines: Sequence[str], names: Sequence[str], separator: str | No
 
 def plain_header(lines: Sequence[str], separator: str | None) -> Header:
     """Find the header of a table whose columns are not named by any option."""
-    candidates = [*SEPARATORS, COLONS]
-    separator = separator or next((found for found, _ in separator_counts(lines, candidates).most_common(1)), None)
-    separator = separator or (WHITE_SPACE if any('" "' in line for line in lines[:1]) else ",")
+    separator = separator or _table_separator(lines)
     rows = [row for row in _rows(lines, separator) if not row.is_blank]
     if not rows:
         return Header(separator, [], len(lines))
@@ -126,20 +128,31 @@ def plain_header(lines: Sequence[str], separator: str | None) -> Header:
     return _header(lines, separator, rows[start])
 
 
+def _table_separator(lines: Sequence[str]) -> str:
+    counts = separator_counts(lines, [*SEPARATORS, COLONS])
+    if counts:
+        return counts.most_common(1)[0][0]
+    if lines and '" "' in lines[0]:  # R's write.table puts spaces between quoted names.
+        return WHITE_SPACE
+    return ","
+
+
 def numbered_header(lines: Sequence[str], separator: str | None, format: str, source: str) -> Header:
+    """Make up the header of a table that has none. Its columns are numbered from 1."""
     separator = separator or line_separator(lines, format, source)
     width = _usual_width([row for row in _rows(lines, separator) if not row.is_blank])
     return Header(separator, [str(number + 1) for number in range(width)], 0)
 
 
 def _header(lines: Sequence[str], separator: str, row: _Row) -> Header:
+    """The header that this row makes. It gets an unnamed column if every row below has one more cell."""
     columns = row.cells
     below = [each.cells for each in _rows(lines[row.lines : row.lines + HEADER_WITHIN], separator) if not each.is_blank]
     if below and all(len(cells) == len(columns) + 1 for cells in below):
-        if not any(cells[-1].strip() for cells in below):  # every row but the header ends in a separator
+        if not any(cells[-1].strip() for cells in below):  # Every row but the header ends in a separator.
             columns = [*columns, ""]
         elif all(f'"{name}"' in lines[row.lines - 1] for name in columns) and lines[row.lines].startswith('"'):
-            columns = ["", *columns]  # R's write.table gives the column of row names no header
+            columns = ["", *columns]  # R's write.table gives the column of row names no header.
     return Header(separator, columns, row.lines, frozenset(lines[: row.lines - 1]))
 
 
@@ -149,24 +162,27 @@ def _rows(lines: Sequence[str], separator: str) -> Iterator[_Row]:
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=separator != WHITE_SPACE)
     try:
         for cells in reader:
-            own = cells if delimiter == separator else [cell.replace(delimiter, separator) for cell in cells]
-            yield _Row(own, reader.line_num)
-    except csv.Error:  # a field too long to be a header; the rows before it are the sample
+            if delimiter != separator:
+                cells = [cell.replace(delimiter, separator) for cell in cells]
+            yield _Row(cells, reader.line_num)
+    except csv.Error:  # A field is too long for Python's reader. The rows before it must do as the sample.
         return
 
 
 def _usual_width(rows: Sequence[_Row]) -> int:
+    """The commonest width. A tie goes to the later rows, as the first may be titles."""
     widths = Counter(len(row.cells) for row in reversed(rows))
     return widths.most_common(1)[0][0] if widths else 0
 
 
 def _first_full_row(rows: Sequence[_Row], width: int) -> int | None:
-    """Titles above a header are narrower, or padded with empty cells."""
-    full = (
-        i for i, row in enumerate(rows[:HEADER_WITHIN]) if len(row.cells) == width and row.filled >= max(2, width // 2)
-    )
-    return next(full, None)
+    """The index of the first row that is no title. Titles are narrower than the table, or padded with empty cells."""
+    for index, row in enumerate(rows[:HEADER_WITHIN]):
+        if len(row.cells) == width and row.filled >= max(2, width // 2):
+            return index
+    return None
 
 
 def _lacks_one_name(row: _Row, width: int) -> bool:
-    return len(row.cells) == row.filled == width - 1 > 1
+    """Whether the row could be a header that names every column but one, as R writes them."""
+    return width > 2 and len(row.cells) == width - 1 and row.filled == width - 1

@@ -1,4 +1,4 @@
-"""Delimited tables, parsed by Arrow a chunk at a time."""
+"""Parse delimited tables with Arrow, a chunk at a time."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from freqpairs.errors import UsageError, excerpt
+from freqpairs.errors import UsageError, counted, excerpt
 from freqpairs.io.cleaning import as_mask
 from freqpairs.io.columns import Wanted, loosely, require_column
 from freqpairs.io.files.input_files import InputFile, Piece
@@ -30,12 +30,16 @@ _PUNCTUATION = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 
 @dataclass(frozen=True)
 class TableParser:
+    """Turns pieces of files into tables of the wanted columns. It is sent to the tasks, and runs there."""
+
     options: Options
     wanted: Wanted
     block_bytes: int
-    _headers: dict[tuple[object, ...], Header] = field(default_factory=dict, compare=False)  # by first line
+    # The headers found so far, by their file's first line and the names of its partition folders.
+    _headers: dict[tuple[object, ...], Header] = field(default_factory=dict, compare=False)
 
     def header(self, file: InputFile, lines: Sequence[str]) -> Header:
+        """Find the header in a file's first lines. An empty file has one with no columns."""
         options = self.options
         if not any(line.strip(" \t;|,") for line in lines):
             return Header(",", [], 0)
@@ -47,30 +51,35 @@ class TableParser:
 
     def columns(self, file: InputFile, header: Header) -> list[tuple[str, int]]:
         """The name and place of each column to read from the file itself."""
-        own = self.wanted.without(file.partitions)
-        named = [(name, require_column(name, header.columns, file.shown)) for name in own.names]
-        taken = {place for name, place in named if name not in own.for_filters}
+        in_file = self.wanted.without(file.partitions)
+        named = [(name, require_column(name, header.columns, file.shown)) for name in in_file.names]
+        taken = {place for name, place in named if name not in in_file.for_filters}
         others = [(name, place) for place, name in enumerate(header.columns) if place not in taken]
-        return named + others if own.others else named
+        return named + others if in_file.others else named
 
     def __call__(self, pieces: Iterator[Piece]) -> Iterator[Part]:
         return itertools.chain.from_iterable(map(self._parts, pieces))
 
     def _parts(self, piece: Piece) -> Iterator[Part]:
-        file, header, blocks = piece.file, piece.columns, blocks_of(piece, self.block_bytes)
+        file = piece.file
+        header = piece.columns
+        blocks = blocks_of(piece, self.block_bytes)
         chunks = skip_lines(whole_lines(blocks, file, self.options.encoding), self.options.skip_lines, piece)
         if header is None:
             head = b""
             while len(head) < sniff.SAMPLE_BYTES and (chunk := next(chunks, None)):
                 head += chunk
-            header, chunks = self._recalled_header(file, head), itertools.chain([head], chunks)
+            header = self._cached_header(file, head)
+            chunks = itertools.chain([head], chunks)
         if not header.columns:
             if any(chunk.strip(b" \t;|,\n") for chunk in chunks):
                 raise UsageError(f"{file.shown} has no header in its first lines. Skip them with --skip-lines")
             return
         columns = self.columns(file, header)
-        bad, quoting = BadRows(piece, self.options.skip_bad_rows), Quoting(header.separator, self.options.quoting)
+        quoting = Quoting(header.separator, self.options.quoting)
+        bad = BadRows(piece, self.options.skip_bad_rows)
         bad.counters["title_lines"] = 0 if piece.start else max(0, header.lines - 1)
+        # Even if partition folders give every wanted column, one is parsed, to count the rows.
         places = sorted({place for _, place in columns}) or [0]
         for chunk in quoting.records(delimited(skip_lines(chunks, header.lines, piece), header.separator, file), bad):
             parsed = _parse(chunk, header, places, bad, quoted=quoting.applies_to(chunk))
@@ -80,17 +89,22 @@ class TableParser:
                 table = _without_repeated_headers(table, header, [place for _, place in columns], bad)
             yield Part(table, bad.take())
 
-    def _recalled_header(self, file: InputFile, head: bytes) -> Header:
-        """A first line that was a header once is one again, if the row below is as wide."""
-        first, second, *_ = *head.split(b"\n", 2), b""
-        key = first, *file.partitions
-        known = self._headers.get(key)
-        header = known or self.header(file, sniff.first_lines(head))
+    def _cached_header(self, file: InputFile, head: bytes) -> Header:
+        """Find a file's header, but spare the search if an earlier file began with the same one.
+
+        That holds only for a header on the first line, with a row of the same width below it.
+        """
+        first_line, _, rest = head.partition(b"\n")
+        second_line = rest.partition(b"\n")[0]
+        key = (first_line, *file.partitions)
+        cached = self._headers.get(key)
+        header = cached or self.header(file, sniff.first_lines(head))
         separator = header.separator.encode()
-        if header.lines == 1 and first.count(separator) == second.count(separator) == len(header.columns) - 1:
+        widths = {first_line.count(separator) + 1, second_line.count(separator) + 1}
+        if header.lines == 1 and widths == {len(header.columns)}:
             self._headers[key] = header
             return header
-        return self.header(file, sniff.first_lines(head)) if known else header
+        return self.header(file, sniff.first_lines(head)) if cached else header
 
     def _holds_names(self, table: pa.Table) -> bool:
         """Where one-hot cells hold their columns' names, a row like the header is a basket with every item."""
@@ -102,6 +116,7 @@ class TableParser:
 
 
 def _parse(chunk: bytes, header: Header, places: list[int], bad: BadRows, *, quoted: bool) -> pa.Table:
+    """Parse the columns at these places as text, and report the rows that have too few or too many fields."""
     wrong_width: list[tuple[str, int]] = []
     delimiter = delimiter_for(header.separator)
 
@@ -137,12 +152,13 @@ def _parse(chunk: bytes, header: Header, places: list[int], bad: BadRows, *, quo
         bad.doubt_the_cut()
     for text, width in wrong_width:
         remedy = f"Put quotes around fields that hold a {separator_name(header.separator)}"
-        fault = f"{width} field{'s' * (width != 1)} instead of {len(header.columns)}"
+        fault = f"{counted(width, 'field')} instead of {len(header.columns)}"
         bad.report(text, fault, remedy if width > len(header.columns) else "Mend the row")
     return pa.table([restored(cells, header.separator) for cells in table.columns], names) if quoted else table
 
 
 def _may_repeat_header(chunk: bytes, header: Header) -> bool:
+    """A quick test that rules out a repeated header in most small chunks."""
     if len(chunk) > SMALL_CHUNK or not all(map(str.isascii, header.columns)):
         return True
     letters = chunk.translate(None, _PUNCTUATION).lower()
@@ -150,13 +166,16 @@ def _may_repeat_header(chunk: bytes, header: Header) -> bool:
 
 
 def _without_repeated_headers(table: pa.Table, header: Header, places: list[int], bad: BadRows) -> pa.Table:
-    """Files that were joined repeat their header. It is looked for in the dictionary of the first column."""
-    own = range(len(places))
-    if not own or not len(table):
+    """Drop the copies of the header in a file that was joined from several.
+
+    Only the rows whose first cell is spelled like a column's name are looked at closely.
+    """
+    if not places or not len(table):
         return table
-    codes, values = encoded(table.column(own[0]))
+    codes, values = encoded(table.column(0))
+    # The column stays encoded, which spares a later step the same work.
     encoded_column = pa.DictionaryArray.from_arrays(codes.view(np.int32), values, safe=False)
-    table = table.set_column(own[0], table.column_names[own[0]], encoded_column)
+    table = table.set_column(0, table.column_names[0], encoded_column)
 
     names = {loosely(name) for name in header.columns}
     spellings = pa.array(
@@ -171,13 +190,13 @@ def _without_repeated_headers(table: pa.Table, header: Header, places: list[int]
 
     suspects = np.flatnonzero(suspect[codes])
     is_header, is_names = np.ones(len(suspects), bool), np.ones(len(suspects), bool)
-    for index in own:
+    for index in range(len(places)):
         cell_codes, cells = encoded(table.column(index).take(suspects))
         loose = [loosely(cell) for cell in cells.to_pylist()]
         is_header &= np.array([cell == loosely(header.columns[places[index]]) for cell in loose])[cell_codes]
         is_names &= np.array([cell in names for cell in loose])[cell_codes]
-    if len(own) > 1 and (reordered := suspects[is_names & ~is_header]).size:
-        row = ", ".join(str(table.column(index)[reordered[0]].as_py()) for index in own)
+    if len(places) > 1 and (reordered := suspects[is_names & ~is_header]).size:
+        row = ", ".join(str(table.column(index)[reordered[0]].as_py()) for index in range(len(places)))
         raise UsageError(
             f"{bad.piece.file.shown} repeats its header with the columns in another order: {excerpt(row)}. "
             "Give the files that it was joined from instead"

@@ -1,4 +1,4 @@
-"""A workbook's sheet as CSV, so that it means what the same sheet means when it is exported."""
+"""Convert a workbook's sheet to CSV, so that it means what the same sheet means when it is exported."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,12 +15,12 @@ from freqpairs.io.columns import find_column, listed
 from freqpairs.io.files.input_files import InputFile
 from freqpairs.io.files.unpacking import opened, unpacked
 
-# fastexcel writes numbers to 9 places.
+# fastexcel writes numbers to 9 decimal places, so these may show more digits than the 15 that a sheet keeps.
 _MAYBE_OVER_15_DIGITS = r"^-?(\d{16,}|\d{7,}\.\d+)$"
 
 
 def as_csv(file: InputFile, sheet: str | None, backend: Backend) -> InputFile:
-    """The driver converts it, as a sheet holds a million rows at most and cannot be read in parts."""
+    """Convert a workbook in memory. The driver does this, as a sheet is small and cannot be read in parts."""
     import fastexcel
 
     with opened(file, backend) as raw:
@@ -29,7 +29,8 @@ def as_csv(file: InputFile, sheet: str | None, backend: Backend) -> InputFile:
         book = fastexcel.read_excel(content)
         names = book.sheet_names
         if sheet is not None:
-            if (index := find_column(sheet, names, file.shown)) is None:
+            index = find_column(sheet, names, file.shown)
+            if index is None:
                 raise UsageError(f"{file.shown} has no sheet {excerpt(sheet)}. Its sheets are {listed(names)}")
             names = [names[index]]
         sheets = {name: book.load_sheet(name, header_row=None, dtypes="string") for name in names}
@@ -47,17 +48,21 @@ def as_csv(file: InputFile, sheet: str | None, backend: Backend) -> InputFile:
 
 
 def _as_shown(sheet: pa.RecordBatch, book: Any, name: str) -> pa.RecordBatch:
-    """A date has no time, and a time no date. A number has no more digits than a sheet keeps."""
-    columns, flags = [], None
+    """Write cells as the sheet shows them: dates with no time, times with no date, and numbers to 15 digits."""
+    columns = []
+    as_booleans = None
     for place, cells in enumerate(sheet.columns):
         times = cells.filter(pc.match_substring_regex(cells, r"^\d{4}-\d\d-\d\d \d\d:"))
-        if pc.all(pc.starts_with(times, "1899-12-31 ")).as_py():
+        if pc.all(pc.starts_with(times, "1899-12-31 ")).as_py():  # A sheet stores a time alone on its day zero.
             cells = pc.replace_substring_regex(cells, r"^1899-12-31 ", "")
         elif pc.all(pc.ends_with(times, " 00:00:00")).as_py():
             cells = pc.replace_substring_regex(cells, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1")
-        if (is_long := as_mask(pc.match_substring_regex(cells, _MAYBE_OVER_15_DIGITS))).any():
-            flags = flags or book.load_sheet(name, header_row=None, dtypes="boolean").to_arrow()
-            is_long = is_long & as_mask(flags.column(place).is_valid())  # a number is read as a flag, but text is not
+        is_long = as_mask(pc.match_substring_regex(cells, _MAYBE_OVER_15_DIGITS))
+        if is_long.any():
+            # Digits stored as text must stay whole. Read as booleans, such cells are null, and real numbers are not.
+            if as_booleans is None:
+                as_booleans = book.load_sheet(name, header_row=None, dtypes="boolean").to_arrow()
+            is_long = is_long & as_mask(as_booleans.column(place).is_valid())
             shown = [_long_number(float(each)) for each in cells.filter(is_long).to_pylist()]
             cells = pc.replace_with_mask(cells, is_long, pa.array(shown, pa.string()))
         columns.append(cells)
@@ -65,7 +70,7 @@ def _as_shown(sheet: pa.RecordBatch, book: Any, name: str) -> pa.RecordBatch:
 
 
 def _long_number(number: float) -> str:
-    """A sheet keeps 15 digits. If whole ones are lost, the number is shown as rounded, and so is refused as an id.
+    """Round to 15 digits. A number that loses whole digits gets an exponent, so that it is later refused as an id.
 
     >>> _long_number(1234567890.119999886), _long_number(1234567890123456781)
     ('1234567890.12', '1.2345678901234568E+18')

@@ -16,7 +16,7 @@ def test_records_are_the_same_from_one_block_and_from_a_block_a_line(separator, 
 
     def read(chunks):
         bad = BadRows(SimpleNamespace(is_whole=True), skip=True)
-        return b"".join(quoting.records(chunks, bad)), bad.notes
+        return b"".join(quoting.records(chunks, bad)), bad.counters
 
     for _ in range(3000):
         text = "".join(rng.choices(['"', '"', '""', ' "', ";", ";", "\n", "\n", " ", "x", "\\"], k=14)) + "\n"
