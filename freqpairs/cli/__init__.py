@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None, *, owns_process: bool = False) -> in
             if request.notice:
                 logging.getLogger("freqpairs").warning("%s", request.notice)
             _run_request(request, owns_process)
-    except SystemExit as stop:  # argparse has printed the help, or what is wrong
+    except SystemExit as stop:  # Argparse has printed the help or the version.
         return int(stop.code or 0)
     except FreqpairsError as error:
         print(f"freqpairs: error: {error}", file=sys.stderr)
@@ -78,7 +78,7 @@ def run() -> NoReturn:
         signal.raise_signal(signal.SIGINT)
 
     def interrupt(number: int, frame: FrameType | None) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second one would cut the clean-up short
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # A second one would cut the clean-up short.
         launch.cancel_jobs()
         launch.abandon_call()
         raise _Interrupt
@@ -90,7 +90,9 @@ def run() -> NoReturn:
     finally:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
-        logging.disable()  # the JVM may have had the signal too, and Py4J would log each call that it misses
+        logging.disable()  # The JVM may have had the signal too, and Py4J would log each call that it misses.
         launch.stop()
-    gc.freeze()  # or Python would walk every object once more on its way out
-    sys.exit(128 + signal.SIGTERM if terminated and status else status)
+    gc.freeze()  # Otherwise Python would walk every object once more on its way out.
+    if terminated and status:
+        status = 128 + signal.SIGTERM
+    sys.exit(status)

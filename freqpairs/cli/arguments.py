@@ -19,8 +19,10 @@ _ALTERNATIVES = {"min_count", "min_support"}, {"since", "last"}, {"input", "tabl
 
 
 class Request(NamedTuple):
+    """All that a command line and its job file ask for."""
+
     command: Command[Any]
-    inputs: tuple[str, ...]  # the baskets, or the carts
+    inputs: tuple[str, ...]  # These hold the baskets, or for `suggest` the carts.
     options: Options
     write: WriteOptions
     job: JobOptions
@@ -29,6 +31,8 @@ class Request(NamedTuple):
 
 
 class _Parser(argparse.ArgumentParser):
+    """Raises an error where argparse would exit, and prints as the rest of the program does."""
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{printable(redact(message))}. See {self.prog} --help")
 
@@ -40,13 +44,13 @@ class _Once(argparse.Action):
     """A column that is named twice was most likely meant as two columns, so the last must not win in silence."""
 
     def __call__(
-        self, parser: argparse.ArgumentParser, given: argparse.Namespace, value: Any, name: Any = None
+        self, parser: argparse.ArgumentParser, values: argparse.Namespace, value: Any, name: Any = None
     ) -> None:
-        if getattr(given, self.dest, value) != value:
+        if getattr(values, self.dest, value) != value:
             raise UsageError(
-                f"{name} takes one column, but got {excerpt(getattr(given, self.dest))} and {excerpt(value)}"
+                f"{name} takes one column, but got {excerpt(getattr(values, self.dest))} and {excerpt(value)}"
             )
-        setattr(given, self.dest, value)
+        setattr(values, self.dest, value)
 
 
 class _Version(argparse.Action):
@@ -61,12 +65,13 @@ class _Version(argparse.Action):
 
 
 def parse_arguments(argv: Sequence[str]) -> Request:
+    """Read the command and its options, and refuse what is wrong with them whatever the input holds."""
     command = COMMANDS[_main_parser().parse_args(argv[:1]).command]
-    given = _given_options(command, argv[1:])
-    inputs = tuple(given.pop("input", ()))
-    job = JobOptions.parse(_those_of(JobOptions, given))
-    write = WriteOptions.parse(_those_of(WriteOptions, given))
-    keywords = _those_of(command.option_set, given)
+    values = _raw_options(command, argv[1:])
+    inputs = tuple(values.pop("input", ()))
+    job = JobOptions.parse(_values_for(JobOptions, values))
+    write = WriteOptions.parse(_values_for(WriteOptions, values))
+    keywords = _values_for(command.option_set, values)
     request = Request(command, inputs, command.option_set.parse(keywords), write, job)
 
     if isinstance(command, StoredResultCommand):
@@ -89,8 +94,8 @@ def parse_arguments(argv: Sequence[str]) -> Request:
     return request
 
 
-def _given_options(command: Command[Any], words: Sequence[str]) -> dict[str, Any]:
-    """The unchecked values from the command line, and from the job file that it may name."""
+def _raw_options(command: Command[Any], words: Sequence[str]) -> dict[str, Any]:
+    """Collect the unchecked values from the command line, and from the job file that it may name."""
     parser = command_parser(command)
     # Argparse would only say that an option is unknown. This says whose it is, or which one is spelled like it.
     before_inputs = words[: words.index("--")] if "--" in words else words
@@ -99,30 +104,30 @@ def _given_options(command: Command[Any], words: Sequence[str]) -> dict[str, Any
         command, (name for name in names if " " not in name and name not in parser._option_string_actions)
     )
 
-    given = vars(parser.parse_intermixed_args(words))
-    job_file, variables = given.pop("config", None), given.pop("var", [])
+    values = vars(parser.parse_intermixed_args(words))
+    job_file, variables = values.pop("config", None), values.pop("var", [])
     if job_file:
-        return _combined(command, read_job_file(job_file, variables, ALL_OPTIONS), given)
+        return _combined(command, read_job_file(job_file, variables, ALL_OPTIONS), values)
     if variables:
         raise UsageError("--var fills in a job file, so it needs --config")
-    return given
+    return values
 
 
-def _those_of(option_set: type[OptionSet], given: Mapping[str, Any]) -> dict[str, Any]:
+def _values_for(option_set: type[OptionSet], values: Mapping[str, Any]) -> dict[str, Any]:
     names = option_set.specs()
-    return {name: value for name, value in given.items() if name in names}
+    return {name: value for name, value in values.items() if name in names}
 
 
 def _combined(command: Command[Any], from_file: dict[str, Any], from_command_line: dict[str, Any]) -> dict[str, Any]:
     """The command line wins. One job file can serve several commands, so each takes only its own options from it."""
-    given = {name: value for name, value in from_command_line.items() if value != []}
+    values = {name: value for name, value in from_command_line.items() if value != []}
     wanted = {"input", *command.options()}
     for names in _ALTERNATIVES:
-        if names & given.keys():
+        if names & values.keys():
             wanted -= names
     if not command.takes_output_from(from_file):
         wanted -= {name for name, spec in ALL_OPTIONS.items() if spec.group == "output"}
-    return {name: value for name, value in from_file.items() if name in wanted} | given
+    return {name: value for name, value in from_file.items() if name in wanted} | values
 
 
 def command_parser(command: Command[Any]) -> argparse.ArgumentParser:

@@ -25,7 +25,9 @@ MOST_SHOWN_OF_TOP = 1_000_000
 
 
 def run_job(request: Request, run: Run[Any]) -> None:
-    command, job, overwrite = request.command, request.job, request.write.overwrite
+    command = request.command
+    job = request.job
+    overwrite = request.write.overwrite
 
     # Whatever can be wrong with the outputs is found out first, so that it costs no count.
     if job.sort_by and isinstance(command, CountingCommand):
@@ -84,13 +86,14 @@ def _run_command(request: Request, run: Run[Any]) -> Answer:
 
 
 def _lines_to_print(request: Request, answer: Answer) -> list[str]:
+    """Make the table for the terminal. A result that is written is printed only if the user asks for that too."""
     job = request.job
     if "show" not in request.command.job_options:
         return []
     if (job.output or job.output_table) and not (job.show or job.sort_by):
         return []
-    if (own_lines := request.command.printed_lines(answer)) is not None:
-        return own_lines
+    if (lines := request.command.printed_lines(answer)) is not None:
+        return lines
     rows, total = answer.rows, answer.summary.pairs
     count = job.show or (min(total, MOST_SHOWN_OF_TOP) if request.options.top else SHOWN_ROWS)
     if total > count:

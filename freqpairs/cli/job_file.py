@@ -15,6 +15,7 @@ _SAFE_VALUE = re.compile(r"[^'\"`\\\x00-\x1f]*")
 
 
 def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spec]) -> dict[str, Any]:
+    """Return the file's unchecked values by the options' names, with the variables filled in."""
     shown = printable(path)
     try:
         content = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
@@ -36,14 +37,14 @@ def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spe
         unused.pop(match[1], None)
         return variables[match[1]]
 
-    def filled(value: Any) -> Any:
+    def substitute(value: Any) -> Any:
         if isinstance(value, list):
-            return list(map(filled, value))
+            return list(map(substitute, value))
         if isinstance(value, dict):
-            return {key: filled(each) for key, each in value.items()}
+            return {key: substitute(each) for key, each in value.items()}
         return re.sub(r"\$\{([^{}]*)\}", variable, value) if isinstance(value, str) else value
 
-    options = {field_name(key, specs): filled(value) for key, value in content.items()}
+    options = {field_name(key, specs): substitute(value) for key, value in content.items()}
     if unused:  # If it is misspelt, the default would stay in force without a word.
         raise UsageError(f"{shown} does not use the --var {excerpt(min(unused))}. Check its spelling")
     for key in content:

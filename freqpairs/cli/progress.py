@@ -15,15 +15,20 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class _Lines(logging.Handler):
+    """Prints each message on a line of its own, over the progress bar if there is one."""
+
     def emit(self, record: logging.LogRecord) -> None:
-        kind = "note: " if record.levelno >= logging.WARNING else ""
-        sys.stderr.write(f"{_CLEAR_LINE * sys.stderr.isatty()}freqpairs: {kind}{record.getMessage()}\n")
+        clear = _CLEAR_LINE if sys.stderr.isatty() else ""
+        label = "note: " if record.levelno >= logging.WARNING else ""
+        sys.stderr.write(f"{clear}freqpairs: {label}{record.getMessage()}\n")
 
 
 @contextlib.contextmanager
 def messages(*, verbose: bool) -> Iterator[None]:
-    log, handler = logging.getLogger("freqpairs"), _Lines()
-    before = log.level, log.propagate
+    """Print the package's log during the block, and then leave logging as it was."""
+    log = logging.getLogger("freqpairs")
+    handler = _Lines()
+    earlier_level, earlier_propagate = log.level, log.propagate
     log.addHandler(handler)
     log.propagate = False
     log.setLevel(logging.INFO)
@@ -34,12 +39,13 @@ def messages(*, verbose: bool) -> Iterator[None]:
             yield
     finally:
         log.removeHandler(handler)
-        log.setLevel(before[0])
-        log.propagate = before[1]
+        log.setLevel(earlier_level)
+        log.propagate = earlier_propagate
 
 
 @contextlib.contextmanager
 def progress_bar(backend: Backend) -> Iterator[None]:
+    """On a terminal, draw the running stage's progress from a thread until the block ends."""
     if not sys.stderr.isatty():
         yield
         return
@@ -49,7 +55,8 @@ def progress_bar(backend: Backend) -> Iterator[None]:
         started = time.monotonic()
         while not done.wait(0.2):
             if now := backend.progress():
-                bar = f"[{'#' * (BAR_WIDTH * now.done // max(1, now.tasks)):.<{BAR_WIDTH}}] {now.done}/{now.tasks}"
+                filled = "#" * (BAR_WIDTH * now.done // max(1, now.tasks))
+                bar = f"[{filled.ljust(BAR_WIDTH, '.')}] {now.done}/{now.tasks}"
                 sys.stderr.write(f"{_CLEAR_LINE}{now.stage[:30]} {bar}, {time.monotonic() - started:.0f} s")
                 sys.stderr.flush()
 

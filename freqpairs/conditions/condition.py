@@ -5,24 +5,20 @@ from collections.abc import Callable, Collection, Iterator
 import pyarrow as pa
 
 from freqpairs.conditions.compiler import Compiler
-from freqpairs.conditions.filter import Filter
+from freqpairs.conditions.filter import Filter, is_deterministic
 from freqpairs.conditions.parsing import parse
-from freqpairs.conditions.pruning import Range
 from freqpairs.conditions.text_rules import with_conversions
 from freqpairs.conditions.tree import Node, UnsupportedSql
 from freqpairs.conditions.types import BOOLEAN, NULL, sql_name
 from freqpairs.errors import UsageError, excerpt, printable, redact
 
-__all__ = ["Condition", "Filter", "Range"]
-
-# These may differ between two rows with the same values, or depend on columns that are not seen here.
-_UNSETTLED = {
-    *("rand", "randn", "random", "randstr", "uniform", "uuid", "shuffle", "reflect", "java_method"),
-    *("monotonically_increasing_id", "spark_partition_id", "input_file_name", "(subquery)", "(unparsed)"),
-}
+# These may depend on columns that are not seen here.
+_OPAQUE = {"(subquery)", "(unparsed)"}
 
 
 class Condition:
+    """A parsed condition, whose columns' types are not known yet."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         try:
@@ -33,15 +29,17 @@ class Condition:
         self.has_subquery = any(node.op == "(subquery)" for node in self._tree.walk())
 
     def split(self, is_known: Callable[[str], bool]) -> tuple["Condition | None", "Condition | None"]:
-        """The terms of an AND that the known columns settle alone, and the other terms."""
-        settled: list[str] = []
+        """Split an AND into the terms that the known columns decide alone, and the other terms."""
+        decided: list[str] = []
         rest: list[str] = []
         for term in _terms(self._tree):
-            is_settled = term.columns and all(map(is_known, term.columns))
-            (settled if is_settled and _UNSETTLED.isdisjoint(n.op for n in term.walk()) else rest).append(term.sql)
-        if settled and rest:
-            return Condition(" AND ".join(settled)), Condition(" AND ".join(rest))
-        return (self, None) if settled else (None, self)
+            if term.columns and all(map(is_known, term.columns)) and _depends_on_its_columns_alone(term):
+                decided.append(term.sql)
+            else:
+                rest.append(term.sql)
+        if decided and rest:
+            return Condition(" AND ".join(decided)), Condition(" AND ".join(rest))
+        return (self, None) if decided else (None, self)
 
     def bind(
         self,
@@ -51,7 +49,7 @@ class Condition:
         *,
         decimal_comma: bool = False,
     ) -> Filter:
-        """`untyped` names the columns of text files and folders, whose raw cells go through `clean`."""
+        """Compile for these columns. `untyped` names those of text files and folders, which go through `clean`."""
         compiler = Compiler(schema, untyped, clean, decimal_comma)
         tree = with_conversions(self._tree, compiler)
         sql = self.text if tree is self._tree else tree.sql
@@ -65,6 +63,10 @@ class Condition:
 
     def _refusal(self, reason: str) -> UsageError:
         return UsageError(redact(f"--where {excerpt(self.text)} is not a condition on this input: {reason}"))
+
+
+def _depends_on_its_columns_alone(term: Node) -> bool:
+    return is_deterministic(term.sql) and _OPAQUE.isdisjoint(node.op for node in term.walk())
 
 
 def _terms(node: Node) -> Iterator[Node]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from freqpairs.conditions import numbers, texts, time_text, times
 from freqpairs.conditions.arrays import Kernel, as_flags, decoded, only_where
-from freqpairs.conditions.builder import Builder, Unsupported, folded, setting
+from freqpairs.conditions.builder import Builder, UnsupportedOperands, constant_operand, folded
 from freqpairs.conditions.steps import Call, Constant, Logic, Step
 from freqpairs.conditions.types import (
     BOOLEAN,
@@ -29,25 +29,25 @@ from freqpairs.conditions.types import (
 
 
 @dataclass(frozen=True)
-class Simple:
-    """A function whose kernel takes arrays of fixed types, and then settings, of which the last may be optional."""
+class _PlainFunction:
+    """A function whose kernel takes arrays of fixed types, and then constants, of which the last may be optional."""
 
     result: pa.DataType
     kernel: Kernel
     arrays: tuple[pa.DataType, ...] = (STRING,)
-    settings: tuple[type, ...] = ()
+    constants: tuple[type, ...] = ()
     optional: int = 0
 
     def __call__(self, build: Builder, op: str, *args: Step) -> Step:
-        if not 0 <= len(self.arrays) + len(self.settings) - len(args) <= self.optional:
-            raise Unsupported
-        settings = tuple(map(setting, args[len(self.arrays) :], self.settings))
-        kernel = partial(_with_settings, self.kernel, settings)
+        if not 0 <= len(self.arrays) + len(self.constants) - len(args) <= self.optional:
+            raise UnsupportedOperands
+        constants = tuple(map(constant_operand, args[len(self.arrays) :], self.constants))
+        kernel = partial(_with_constants, self.kernel, constants)
         return build.call(self.result, kernel, *map(build.argument, args, self.arrays))
 
 
-def _with_settings(kernel: Kernel, settings: tuple[Any, ...], *arrays: pa.Array) -> pa.Array:
-    return kernel(*arrays, *settings)
+def _with_constants(kernel: Kernel, constants: tuple[Any, ...], *arrays: pa.Array) -> pa.Array:
+    return kernel(*arrays, *constants)
 
 
 def _change_case(build: Builder, op: str, value: Step) -> Step:
@@ -64,39 +64,48 @@ def _concat(build: Builder, op: str, first: Step, *others: Step) -> Step:
 def _like(build: Builder, op: str, value: Step, pattern: Step, escape: Step | None = None) -> Step:
     value = build.argument(value, STRING)
     if op == "ilike":
-        value, pattern = (_change_case(build, "lower", arg) for arg in (value, pattern))
-    return _starting(value, *texts.like(setting(pattern, str), setting(escape, str) if escape else "\\"))
+        value = _change_case(build, "lower", value)
+        pattern = _change_case(build, "lower", pattern)
+    escape_character = constant_operand(escape, str) if escape else "\\"
+    kernel, start = texts.like(constant_operand(pattern, str), escape_character)
+    return _prefix_test(value, kernel, start)
 
 
 def _startswith(build: Builder, op: str, value: Step, start: Step) -> Step:
-    text = setting(start, str)
-    return _starting(build.argument(value, STRING), partial(pc.starts_with, pattern=text), text)
+    text = constant_operand(start, str)
+    return _prefix_test(build.argument(value, STRING), partial(pc.starts_with, pattern=text), text)
 
 
-def _starting(value: Step, kernel: Kernel, start: str) -> Step:
-    return folded(Call(BOOLEAN, (value,), kernel, None, "startswith", [pa.scalar(start)]))
+def _prefix_test(value: Step, kernel: Kernel, start: str) -> Step:
+    """Make a test that only texts with this start can pass, so that statistics can rule out row groups."""
+    return folded(Call(BOOLEAN, (value,), kernel, op="startswith", constants=[pa.scalar(start)]))
 
 
 def _rlike(build: Builder, op: str, value: Step, pattern: Step) -> Step:
-    return build.call(BOOLEAN, texts.rlike(setting(pattern, str)), build.argument(value, STRING))
+    return build.call(BOOLEAN, texts.rlike(constant_operand(pattern, str)), build.argument(value, STRING))
 
 
 def _is_nan(build: Builder, op: str, value: Step) -> Step:
     if value.type not in (FLOAT, DOUBLE):
-        raise Unsupported
-    return Logic(BOOLEAN, (build.call(BOOLEAN, pc.is_valid, value), build.call(BOOLEAN, pc.is_nan, value)), True)
+        raise UnsupportedOperands
+    tests = build.call(BOOLEAN, pc.is_valid, value), build.call(BOOLEAN, pc.is_nan, value)
+    return Logic(BOOLEAN, tests, is_and=True)
 
 
 def _to_time(build: Builder, op: str, value: Step, pattern: Step | None = None) -> Step:
-    kind, trying = DATE if op == "to_date" else INSTANT, op.startswith("try_")
+    data_type = DATE if op == "to_date" else INSTANT
+    null_on_error = op.startswith("try_")
     if pattern is None:
-        return build.cast(value, kind, trying=trying) if value.type == STRING else build.argument(value, kind)
+        if value.type == STRING:
+            return build.cast(value, data_type, null_on_error=null_on_error)
+        return build.argument(value, data_type)
     if value.type != STRING:
-        raise Unsupported
-    regex = time_text.pattern_regex(setting(pattern, str))
-    kernel = partial(time_text.read, regex=regex, kind=INSTANT)
-    fault = f"--where cannot read {{}} as '{setting(pattern, str)}'. To pass over such rows, use try_to_timestamp"
-    return build.cast(build.call(INSTANT, kernel, value, fault=None if trying else fault), kind)
+        raise UnsupportedOperands
+    pattern_text = constant_operand(pattern, str)
+    regex = time_text.pattern_regex(pattern_text)
+    kernel = partial(time_text.read, regex=regex, data_type=INSTANT)
+    error = f"--where cannot read {{}} as '{pattern_text}'. To pass over such rows, use try_to_timestamp"
+    return build.cast(build.call(INSTANT, kernel, value, error=None if null_on_error else error), data_type)
 
 
 def _clock_field(build: Builder, op: str, value: Step) -> Step:
@@ -105,9 +114,9 @@ def _clock_field(build: Builder, op: str, value: Step) -> Step:
 
 
 def _date_trunc(build: Builder, op: str, unit: Step, value: Step) -> Step:
-    name = setting(unit, str).lower()
+    name = constant_operand(unit, str).lower()
     if name not in times.CLOCK_UNITS | times.CALENDAR_UNITS:
-        raise Unsupported
+        raise UnsupportedOperands
     kernel = partial(times.truncate, unit=name)
     return build.call(INSTANT, kernel, build.argument(value, INSTANT))
 
@@ -119,12 +128,12 @@ def _now(build: Builder, op: str) -> Step:
 
 def _element_type(lists: Step) -> pa.DataType:
     if not (pa.types.is_list(lists.type) or pa.types.is_large_list(lists.type)):
-        raise Unsupported
+        raise UnsupportedOperands
     return as_spark_reads(lists.type.value_type)
 
 
 def _size(build: Builder, op: str, lists: Step) -> Step:
-    _element_type(lists)
+    _element_type(lists)  # This refuses anything but a list.
     return build.call(INT, _lengths, lists)
 
 
@@ -133,22 +142,24 @@ def _lengths(lists: pa.Array) -> pa.Array:
 
 
 def _array_contains(build: Builder, op: str, lists: Step, wanted: Step) -> Step:
-    kind = _element_type(lists)
-    if (kind == STRING) != (wanted.type == STRING) or common_type([kind, wanted.type]) != kind:
-        raise Unsupported
-    if not isinstance(wanted := build.cast(wanted, kind), Constant) or not wanted.value.is_valid:
-        raise Unsupported
-    return build.call(BOOLEAN, partial(_contain, wanted=pa.repeat(wanted.value, 1)), lists)
+    data_type = _element_type(lists)
+    if (data_type == STRING) != (wanted.type == STRING) or common_type([data_type, wanted.type]) != data_type:
+        raise UnsupportedOperands
+    wanted = build.cast(wanted, data_type)
+    if not isinstance(wanted, Constant) or not wanted.value.is_valid:
+        raise UnsupportedOperands
+    return build.call(BOOLEAN, partial(_lists_contain, wanted=pa.repeat(wanted.value, 1)), lists)
 
 
-def _contain(lists: pa.Array, wanted: pa.Array) -> pa.Array:
+def _lists_contain(lists: pa.Array, wanted: pa.Array) -> pa.Array:
     """A list without the value is unknown if it holds a null."""
     matches = numbers.is_in(decoded(pc.list_flatten(lists), wanted.type), wanted)
     owners = np.repeat(np.arange(len(lists)), _lengths(lists).fill_null(0).to_numpy())
-    found, unknown = np.zeros(len(lists), np.bool_), ~as_flags(lists.is_valid())
-    found[owners[as_flags(matches)]] = True
+    has_match = np.zeros(len(lists), np.bool_)
+    unknown = ~as_flags(lists.is_valid())
+    has_match[owners[as_flags(matches)]] = True
     unknown[owners[as_flags(matches.is_null())]] = True
-    return only_where(pa.array(found | ~unknown), pa.array(found))
+    return only_where(pa.array(has_match | ~unknown), pa.array(has_match))
 
 
 _DATE_FIELDS = {
@@ -160,25 +171,28 @@ _DATE_FIELDS = {
 }
 FUNCTIONS: dict[str, Callable[..., Step]] = {
     **dict.fromkeys(["lower", "lcase", "upper", "ucase"], _change_case),
-    **{op: Simple(STRING, partial(getattr(pc, f"utf8_{op}"), characters=" ")) for op in ("trim", "ltrim", "rtrim")},
-    **dict.fromkeys(["length", "len", "char_length", "character_length"], Simple(INT, pc.utf8_length)),
-    **dict.fromkeys(["substring", "substr"], Simple(STRING, texts.substring, settings=(int, int), optional=1)),
-    "left": Simple(STRING, texts.left, settings=(int,)),
-    "right": Simple(STRING, texts.right, settings=(int,)),
-    "replace": Simple(STRING, texts.replace, settings=(str, str), optional=1),
+    **{
+        op: _PlainFunction(STRING, partial(getattr(pc, f"utf8_{op}"), characters=" "))
+        for op in ("trim", "ltrim", "rtrim")
+    },
+    **dict.fromkeys(["length", "len", "char_length", "character_length"], _PlainFunction(INT, pc.utf8_length)),
+    **dict.fromkeys(["substring", "substr"], _PlainFunction(STRING, texts.substring, constants=(int, int), optional=1)),
+    "left": _PlainFunction(STRING, texts.left, constants=(int,)),
+    "right": _PlainFunction(STRING, texts.right, constants=(int,)),
+    "replace": _PlainFunction(STRING, texts.replace, constants=(str, str), optional=1),
     "startswith": _startswith,
-    "endswith": Simple(BOOLEAN, pc.ends_with, settings=(str,)),
-    "contains": Simple(BOOLEAN, pc.match_substring, settings=(str,)),
+    "endswith": _PlainFunction(BOOLEAN, pc.ends_with, constants=(str,)),
+    "contains": _PlainFunction(BOOLEAN, pc.match_substring, constants=(str,)),
     **dict.fromkeys(["concat", "||"], _concat),
     **dict.fromkeys(["like", "ilike"], _like),
     **dict.fromkeys(["rlike", "regexp_like"], _rlike),
     "isnan": _is_nan,
     **dict.fromkeys(["to_date", "to_timestamp", "try_to_timestamp"], _to_time),
-    **{op: Simple(INT, partial(times.field, name), (DATE,)) for op, name in _DATE_FIELDS.items()},
+    **{op: _PlainFunction(INT, partial(times.field, name), (DATE,)) for op, name in _DATE_FIELDS.items()},
     **dict.fromkeys(["hour", "minute", "second"], _clock_field),
-    "date_add": Simple(DATE, times.date_add, (DATE, INT)),
-    "date_sub": Simple(DATE, times.date_sub, (DATE, INT)),
-    **dict.fromkeys(["datediff", "date_diff"], Simple(INT, times.datediff, (DATE, DATE))),
+    "date_add": _PlainFunction(DATE, times.date_add, (DATE, INT)),
+    "date_sub": _PlainFunction(DATE, times.date_sub, (DATE, INT)),
+    **dict.fromkeys(["datediff", "date_diff"], _PlainFunction(INT, times.datediff, (DATE, DATE))),
     "date_trunc": _date_trunc,
     **dict.fromkeys(["current_date", "curdate", "current_timestamp", "now"], _now),
     **dict.fromkeys(["size", "cardinality", "array_size"], _size),

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.conditions import numbers, times
-from freqpairs.conditions.builder import Builder, Unsupported, folded, setting
+from freqpairs.conditions.builder import Builder, UnsupportedOperands, constant_operand, folded
 from freqpairs.conditions.steps import COMPARISONS, Batch, Call, Case, Coalesce, Comparison, Constant, Logic, Step
 from freqpairs.conditions.types import (
     BOOLEAN,
@@ -30,43 +30,48 @@ _NO_RESULT = "--where divides {} by zero, or gets a number that is too large. Ru
 
 
 def compare(build: Builder, op: str, left: Step, right: Step) -> Step:
-    args = build.alike(_with_short_literals(left, right))
+    args = build.to_common_type(_with_short_literals(left, right))
     if args[0].type == NULL:
-        raise Unsupported
+        raise UnsupportedOperands
     return folded(Comparison(BOOLEAN, args, op))
 
 
 def _with_short_literals(*args: Step) -> list[Step]:
+    """Beside a decimal, Spark gives a literal integer only the digits that it is written with."""
+
     def shortened(arg: Step) -> Step:
         if not (isinstance(arg, Constant) and arg.is_literal and arg.type in (pa.int16(), INT, LONG)):
             return arg
-        kind = pa.decimal128(len(str(abs(arg.value.as_py()))), 0)
-        return Constant(kind, (), pa.scalar(arg.value.as_py(), kind))
+        data_type = pa.decimal128(len(str(abs(arg.value.as_py()))), 0)
+        return Constant(data_type, (), pa.scalar(arg.value.as_py(), data_type))
 
-    return [*map(shortened, args)] if any(pa.types.is_decimal(arg.type) for arg in args) else [*args]
+    if any(pa.types.is_decimal(arg.type) for arg in args):
+        return [shortened(arg) for arg in args]
+    return list(args)
 
 
 def _in(build: Builder, op: str, value: Step, *members: Step) -> Step:
-    kind = common_type([step.type for step in (value, *members)])
-    value = build.cast(value, kind)
+    data_type = common_type([step.type for step in (value, *members)])
+    value = build.cast(value, data_type)
     by_type: dict[pa.DataType, list[pa.Scalar]] = defaultdict(list)
     for member in members:
-        if not isinstance(member, Constant) or kind == NULL:
-            return _logic(build, "or", *(compare(build, "=", value, build.cast(each, kind)) for each in members))
+        if not isinstance(member, Constant) or data_type == NULL:
+            return _logic(build, "or", *(compare(build, "=", value, build.cast(each, data_type)) for each in members))
         by_type[member.type].append(member.value)
     parts = []
     for source, scalars in by_type.items():  # A long list is cast in one call.
         listed = Call(source, (), partial(pa.array, scalars, source))
         try:
-            parts.append(build.cast(listed, kind).evaluate(Batch({}, len(scalars))))
+            parts.append(build.cast(listed, data_type).evaluate(Batch({}, len(scalars))))
         except UsageError:
-            raise Unsupported from None
+            raise UnsupportedOperands from None
     values = pa.concat_arrays(parts)
-    return folded(Call(BOOLEAN, (value,), partial(numbers.is_in, members=values), None, "in", [*values.drop_null()]))
+    kernel = partial(numbers.is_in, members=values)
+    return folded(Call(BOOLEAN, (value,), kernel, op="in", constants=list(values.drop_null())))
 
 
 def _logic(build: Builder, op: str, *args: Step) -> Step:
-    return folded(Logic(BOOLEAN, tuple(build.argument(arg, BOOLEAN) for arg in args), op == "and"))
+    return folded(Logic(BOOLEAN, tuple(build.argument(arg, BOOLEAN) for arg in args), is_and=op == "and"))
 
 
 def _not(build: Builder, op: str, test: Step) -> Step:
@@ -83,9 +88,10 @@ def _is(build: Builder, op: str, test: Step) -> Step:
 
 
 def _case(build: Builder, op: str, *args: Step) -> Step:
+    """The operands are a test, its value, the next test and so on, and last the value for all other rows."""
     if op == "if" and len(args) != 3:
-        raise Unsupported
-    *values, otherwise = build.alike([*args[1::2], args[-1]])
+        raise UnsupportedOperands
+    *values, otherwise = build.to_common_type([*args[1::2], args[-1]])
     tests = [build.argument(test, BOOLEAN) for test in args[:-1:2]]
     branches = [step for pair in zip(tests, values, strict=True) for step in pair]
     return folded(Case(otherwise.type, (*branches, otherwise)))
@@ -93,8 +99,8 @@ def _case(build: Builder, op: str, *args: Step) -> Step:
 
 def _coalesce(build: Builder, op: str, first: Step, *others: Step) -> Step:
     if op != "coalesce" and len(others) != 1:
-        raise Unsupported
-    args = build.alike([first, *others])
+        raise UnsupportedOperands
+    args = build.to_common_type([first, *others])
     return folded(Coalesce(args[0].type, args))
 
 
@@ -103,62 +109,70 @@ def _nullif(build: Builder, op: str, value: Step, other: Step) -> Step:
 
 
 def _arithmetic(build: Builder, op: str, left: Step, right: Step) -> Step:
-    op = "%" if op == "mod" else op
+    if op == "mod":
+        op = "%"
     if left.type == DATE and op in ("+", "-"):
         return build.call(DATE, times.date_add if op == "+" else times.date_sub, left, _days(build, right))
     types = left.type, right.type
     if not all(map(is_number, types)) or (op == "div" and not all(map(is_exact, types))):
-        raise Unsupported
+        raise UnsupportedOperands
     if all(map(is_exact, types)) and any(map(pa.types.is_decimal, types)):
         left, right = (build.cast(arg, as_decimal(arg.type)) for arg in _with_short_literals(left, right))
-        kind = LONG if op == "div" else numbers.decimal_result(op, left.type, right.type)
-        kernel = partial(numbers.calculate_decimals, op, kind)
+        data_type = LONG if op == "div" else numbers.decimal_result(op, left.type, right.type)
+        kernel = partial(numbers.calculate_decimals, op, data_type)
         try:
             kernel(pa.nulls(1, left.type), pa.nulls(1, right.type))
         except pa.ArrowInvalid:  # The exact result may have more digits than Arrow's decimals.
-            raise Unsupported from None
-        return build.call(kind, kernel, left, right, fault=_NO_RESULT)
-    kind = {"/": DOUBLE, "div": LONG}.get(op) or common_type(types)
-    args = build.cast(left, kind), build.cast(right, kind)
-    return build.call(kind, partial(numbers.calculate, op), *args, fault=_NO_RESULT)
+            raise UnsupportedOperands from None
+        return build.call(data_type, kernel, left, right, error=_NO_RESULT)
+    if op == "/":
+        data_type = DOUBLE
+    elif op == "div":
+        data_type = LONG
+    else:
+        data_type = common_type(types)
+    args = build.cast(left, data_type), build.cast(right, data_type)
+    return build.call(data_type, partial(numbers.calculate, op), *args, error=_NO_RESULT)
 
 
 def _days(build: Builder, step: Step) -> Step:
     if not pa.types.is_integer(step.type):
-        raise Unsupported
+        raise UnsupportedOperands
     return build.argument(step, INT)
 
 
 def _change_sign(build: Builder, op: str, value: Step) -> Step:
     if not is_number(value.type):
-        raise Unsupported
+        raise UnsupportedOperands
     return build.call(value.type, partial(numbers.calculate, op), value)
 
 
 def _round(build: Builder, op: str, value: Step, digits: Step | None = None) -> Step:
-    places, source = setting(digits, int) if digits else 0, value.type
+    places = constant_operand(digits, int) if digits else 0
+    source = value.type
     if not is_number(source) or source == FLOAT or not 0 <= places <= MOST_DIGITS:
-        raise Unsupported
+        raise UnsupportedOperands
     if source == DOUBLE:
         return build.call(DOUBLE, partial(numbers.round_doubles, places=places), value)
     if pa.types.is_integer(source):
         return build.call(source, partial(pc.cast, target_type=source), value)
     scale = min(source.scale, places)
-    kind = pa.decimal128(min(source.precision - source.scale + 1 + scale, MOST_DIGITS), scale)
-    return build.call(kind, partial(numbers.fit, kind=kind), value, fault=_NO_RESULT)
+    data_type = pa.decimal128(min(source.precision - source.scale + 1 + scale, MOST_DIGITS), scale)
+    return build.call(data_type, partial(numbers.fit, data_type=data_type), value, error=_NO_RESULT)
 
 
 def _floor_or_ceil(build: Builder, op: str, value: Step) -> Step:
-    mode, source = "down" if op == "floor" else "up", value.type
+    mode = "down" if op == "floor" else "up"
+    source = value.type
     if source in (FLOAT, DOUBLE):
         kernel = partial(numbers.round_to_long, mode=mode)
-        return build.call(LONG, kernel, build.cast(value, DOUBLE), fault="--where cannot round {} to an integer")
+        return build.call(LONG, kernel, build.cast(value, DOUBLE), error="--where cannot round {} to an integer")
     if not is_exact(source):
-        raise Unsupported
+        raise UnsupportedOperands
     if pa.types.is_integer(source):
         return build.cast(value, LONG)
-    kind = pa.decimal128(source.precision - source.scale + 1, 0) if source.scale else source
-    return build.call(kind, partial(numbers.round_decimals, kind=kind, mode=mode), value)
+    data_type = pa.decimal128(source.precision - source.scale + 1, 0) if source.scale else source
+    return build.call(data_type, partial(numbers.round_decimals, data_type=data_type, mode=mode), value)
 
 
 OPERATORS: dict[str, Callable[..., Step]] = {

@@ -14,10 +14,12 @@ from freqpairs.errors import UsageError, excerpt
 from freqpairs.kernels.encoding import encode
 from freqpairs.lazy import cached_property
 
-_SAMPLE = 2048  # rows
+_SAMPLE_ROWS = 2048
 
 
 class Batch(NamedTuple):
+    """The rows that a step is evaluated on."""
+
     columns: dict[str, pa.Array]
     size: int
 
@@ -27,6 +29,8 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """A node of a compiled condition, with the type of its result and its operands."""
+
     type: pa.DataType
     args: tuple["Step", ...]
 
@@ -42,7 +46,7 @@ class Step:
         raise NotImplementedError
 
     def operands(self, rows: Batch) -> list[pa.Array]:
-        """As in Spark, an operand raises no error for a row in which an earlier one is null."""
+        """Evaluate the operands. As in Spark, one raises no error for a row in which an earlier one is null."""
         values: list[pa.Array] = []
         for arg in self.args:
             try:
@@ -54,7 +58,7 @@ class Step:
         return values
 
     def evaluate_where(self, rows: Batch, wanted: pa.Array) -> pa.Array:
-        """Rows that are not wanted get any value, and raise no error."""
+        """Evaluate the wanted rows. The others get any value, and raise no error."""
         count = wanted.true_count
         if not count:
             return pa.nulls(rows.size, self.type)
@@ -92,18 +96,22 @@ class Constant(Step):
 
 @dataclass(frozen=True, eq=False)
 class Call(Step):
+    """Applies a function on arrays to its operands."""
+
     kernel: Kernel
-    fault: str | None = None  # The message for a row whose values the kernel turns to null, with {} for the first.
-    op: str = ""  # This is set for the calls that statistics can answer.
-    detail: Any = None
+    # This is the message for a row whose values the kernel turns to null, with {} for the first value.
+    error: str | None = None
+    # These two describe the calls that a row group's statistics can answer.
+    op: str = ""
+    constants: list[pa.Scalar] | None = None
 
     def evaluate(self, rows: Batch) -> pa.Array:
         args = self.operands(rows)
         result = self.kernel(*args)
-        if self.fault and result.null_count:
+        if self.error and result.null_count:
             failed = pc.and_(all_valid(args), result.is_null())
             if failed.true_count:
-                raise UsageError(self.fault.format(excerpt(args[0].filter(failed)[0].as_py(), 60)))
+                raise UsageError(self.error.format(excerpt(args[0].filter(failed)[0].as_py(), 60)))
         return result
 
 
@@ -112,10 +120,13 @@ class Comparison(Step):
     op: str
 
     def evaluate(self, rows: Batch) -> pa.Array:
-        if isinstance(constant := self.args[1], Constant):
-            left, right = self.args[0].evaluate(rows), constant.value
+        first, second = self.args
+        if isinstance(second, Constant):
+            left, right = first.evaluate(rows), second.value
+        elif self.op == "<=>":
+            left, right = first.evaluate(rows), second.evaluate(rows)
         else:
-            left, right = [arg.evaluate(rows) for arg in self.args] if self.op == "<=>" else self.operands(rows)
+            left, right = self.operands(rows)
         result = COMPARISONS[self.op](left, right)
         if pa.types.is_floating(left.type):  # In Spark, NaN equals itself and is above all else.
             left_nan, right_nan = pc.is_nan(left), pc.is_nan(right)
@@ -138,13 +149,17 @@ COMPARISONS = {
 
 @dataclass(frozen=True, eq=False)
 class Logic(Step):
+    """An AND or an OR. An operand raises no error for the rows that the earlier ones have decided."""
+
     is_and: bool
 
     def evaluate(self, rows: Batch) -> pa.Array:
         result = self.args[0].evaluate(rows)
         for arg in self.args[1:]:
-            undecided = (result if self.is_and else pc.invert(result)).fill_null(True)
-            result = (pc.and_kleene if self.is_and else pc.or_kleene)(result, arg.evaluate_where(rows, undecided))
+            if self.is_and:
+                result = pc.and_kleene(result, arg.evaluate_where(rows, result.fill_null(True)))
+            else:
+                result = pc.or_kleene(result, arg.evaluate_where(rows, pc.invert(result).fill_null(True)))
         return result
 
 
@@ -152,14 +167,18 @@ class Case(Step):
     """The operands are a test, its value, the next test and so on, and last the value for all other rows."""
 
     def evaluate(self, rows: Batch) -> pa.Array:
-        result, left = pa.nulls(rows.size, self.type), pa.repeat(True, rows.size)
+        result = pa.nulls(rows.size, self.type)
+        undecided = pa.repeat(True, rows.size)
         for test, value in zip(self.args[:-1:2], self.args[1::2], strict=True):
-            chosen = pc.and_(left, test.evaluate_where(rows, left).fill_null(False))
-            result, left = pc.if_else(chosen, value.evaluate_where(rows, chosen), result), pc.and_not(left, chosen)
-        return pc.if_else(left, self.args[-1].evaluate_where(rows, left), result)
+            chosen = pc.and_(undecided, test.evaluate_where(rows, undecided).fill_null(False))
+            result = pc.if_else(chosen, value.evaluate_where(rows, chosen), result)
+            undecided = pc.and_not(undecided, chosen)
+        return pc.if_else(undecided, self.args[-1].evaluate_where(rows, undecided), result)
 
 
 class Coalesce(Step):
+    """Gives the first operand that is not null."""
+
     def evaluate(self, rows: Batch) -> pa.Array:
         result = self.args[0].evaluate(rows)
         for arg in self.args[1:]:
@@ -174,9 +193,9 @@ class OnDistinct(Step):
     def evaluate(self, rows: Batch) -> pa.Array:
         columns = [rows.columns[name] for name in self.names]
         keys = [each.indices if pa.types.is_dictionary(each.type) else decoded(each, pa.string()) for each in columns]
-        if rows.size > 8 * _SAMPLE:
-            repeats = _SAMPLE - len(encode(*(key[:_SAMPLE] for key in keys)).firsts)
-            if repeats * rows.size < _SAMPLE**2 // 2:  # So few repeats suggest more values than rows.
+        if rows.size > 8 * _SAMPLE_ROWS:
+            repeats = _SAMPLE_ROWS - len(encode(*(key[:_SAMPLE_ROWS] for key in keys)).firsts)
+            if repeats * rows.size < _SAMPLE_ROWS**2 // 2:  # So few repeats suggest more values than rows.
                 return self.args[0].evaluate(rows)
         codes, firsts = encode(*keys)
         if 2 * len(firsts) > rows.size:
@@ -187,6 +206,8 @@ class OnDistinct(Step):
 
 @dataclass(frozen=True, eq=False)
 class Conversion(Step):
+    """Converts text by one of the rules in `text_rules`."""
+
     body: Step  # It sees the operand as its only column, `v`.
 
     def evaluate(self, rows: Batch) -> pa.Array:

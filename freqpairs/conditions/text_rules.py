@@ -60,25 +60,29 @@ _GIVE_COMMA = "For decimal commas, give --decimal-comma"
 
 
 def with_conversions(node: Node, compiler: Compiler) -> Node:
-    """Returns the same node if nothing in it needs converting."""
+    """Return the tree with the conversions in it, which is the same node if nothing needs converting."""
     if node.op == "(unparsed)" or not _uses_text(node, compiler):
         return node
     args = tuple(with_conversions(arg, compiler) for arg in node.args)
-    node = node if args == node.args else replace(node, args=args)
+    if args != node.args:
+        node = replace(node, args=args)
     computes = node.op in _ARITHMETIC or (node.op != "try_cast" and is_number(_cast_type(node)))
     if not (computes or node.op == "<=>" or node.op in _ORDERINGS | _EQUALITIES | _CHOICES):
         return node
     types = [_type(arg, compiler) for arg in args]
-    texts = [arg for arg, kind in zip(args, types, strict=True) if kind == STRING and _uses_text(arg, compiler)]
-    all_text = all(kind == STRING for kind in types)
+    texts = [
+        arg for arg, data_type in zip(args, types, strict=True) if data_type == STRING and _uses_text(arg, compiler)
+    ]
+    all_text = all(data_type == STRING for data_type in types)
     if any(map(is_number, types)) or (computes and all_text):
         args = tuple(_as_number(arg, node.op, compiler) if arg in texts else arg for arg in args)
         return replace(node, args=args if computes else _at_one_scale(args, compiler))
     if not (all_text and node.op in _ORDERINGS):
         return node
     literals = [arg.value.as_py() for arg in args if arg.op == "(literal)"]
-    if ambiguous := next(filter(_YEAR_LAST.match, literals), None):
-        raise UsageError(f"--where has the date {excerpt(ambiguous)}. Write it year first, such as '2026-03-15'")
+    for literal in literals:
+        if _YEAR_LAST.match(literal):
+            raise UsageError(f"--where has the date {excerpt(literal)}. Write it year first, such as '2026-03-15'")
     if any(map(_YEAR_FIRST.match, literals)):
         return replace(node, args=tuple(_as_timestamp(arg) if arg in texts else arg for arg in args))
     if node.op == "between":
@@ -88,13 +92,13 @@ def with_conversions(node: Node, compiler: Compiler) -> Node:
 
 def _as_number(operand: Node, op: str, compiler: Compiler) -> Node:
     remedy = "Drop --decimal-comma" if compiler.decimal_comma else _GIVE_COMMA
-    refusal = _refusal(operand, "a number", f"{remedy}; to pass over such rows, use try_cast")
+    refusal = _raising(operand, "a number", f"{remedy}; to pass over such rows, use try_cast")
     other = _OTHER_CODE if op in _EQUALITIES else ""
     return _converted(operand, f"coalesce({_number(compiler)}, CASE {_MISSING} {other} ELSE {refusal} END)")
 
 
 def _as_timestamp(operand: Node) -> Node:
-    refusal = _refusal(operand, "a date written year first", "Convert it, such as with to_timestamp(day, 'd/M/y')")
+    refusal = _raising(operand, "a date written year first", "Convert it, such as with to_timestamp(day, 'd/M/y')")
     return _converted(operand, f"coalesce({_TIMESTAMP}, CASE {_MISSING} ELSE {refusal} END)")
 
 
@@ -102,7 +106,7 @@ def _by_value_or_text(node: Node, compiler: Compiler) -> Node:
     """Order by value where both sides are numbers. Otherwise empty text is first, then numbers, then other text."""
 
     def rank(operand: Node) -> Node:
-        comma = f"WHEN v RLIKE '^-?[0-9.]+,[0-9]+$' THEN {_refusal(operand, 'a number', _GIVE_COMMA)}"
+        comma = f"WHEN v RLIKE '^-?[0-9.]+,[0-9]+$' THEN {_raising(operand, 'a number', _GIVE_COMMA)}"
         cases = f"WHEN v = '' THEN '' WHEN {_number(compiler)} IS NOT NULL THEN '1' {comma}"
         return _converted(operand, f"CASE {cases} ELSE '2' || v END")
 
@@ -135,13 +139,15 @@ def _converted(operand: Node, conversion: str) -> Node:
 _parsed = lru_cache(256)(parse)
 
 
-def _refusal(operand: Node, wanted: str, remedy: str) -> str:
-    """SQL that fails the task with what is then taken for an error of ours."""
+def _raising(operand: Node, wanted: str, remedy: str) -> str:
+    """Return SQL that fails the task, with a message that the driver turns back into a `UsageError`."""
     opening = _literal(f"freqpairs.errors.UsageError: --where uses {_as_written(operand)} as {wanted}, but it holds '")
-    return f"raise_error(concat({opening}, left(v, 60), {_literal(chr(39) + '. ' + remedy)}))"
+    closing = _literal(f"'. {remedy}")
+    return f"raise_error(concat({opening}, left(v, 60), {closing}))"
 
 
 def _as_written(node: Node) -> str:
+    """Print a node without its conversions, as the user wrote it."""
     if node.op == "(conversion)":
         return _as_written(node.args[0])
     return node.form.format(*map(_as_written, node.args)) if node.args else node.form
@@ -156,11 +162,14 @@ def _uses_text(node: Node, compiler: Compiler) -> bool:
 
 
 def _cast_type(node: Node) -> pa.DataType | None:
-    return type_named(node.value if node.op in ("cast", "try_cast") else node.op if len(node.args) == 1 else "")
+    """Return the type that a node casts to, as cast(x AS int) and int(x) do."""
+    if node.op in ("cast", "try_cast"):
+        return type_named(node.value)
+    return type_named(node.op) if len(node.args) == 1 else None
 
 
 def _type(node: Node, compiler: Compiler) -> pa.DataType | None:
-    """Where Spark is needed, any number counts as a double, and None stands for all that is not known."""
+    """Find a node's type. Where only Spark knows it, any number counts as a double, and None means unknown."""
     try:
         return compiler.compile(node).type
     except UnsupportedSql:
@@ -168,11 +177,15 @@ def _type(node: Node, compiler: Compiler) -> pa.DataType | None:
     if node.op in _CHOICES | {"if", "case"}:
         values = (*node.args[1::2], node.args[-1]) if node.op in ("if", "case") else node.args
         types = [_type(value, compiler) for value in values]
-        return DOUBLE if any(map(is_number, types)) else STRING if STRING in types else None
+        if any(map(is_number, types)):
+            return DOUBLE
+        return STRING if STRING in types else None
     if node.op in ("+", "-") and not all(is_number(_type(arg, compiler)) for arg in node.args):
         return None  # It may be arithmetic on dates.
     if node.op in ("(element)", "element_at"):
         return STRING if node.args and node.args[0].op == "split" else None
-    if node.op in _GIVE_NUMBERS or node.op == "(conversion)":
-        return DOUBLE if node.op != "(conversion)" or "TIMESTAMP" not in node.value.sql else None
+    if node.op == "(conversion)":
+        return None if "TIMESTAMP" in node.value.sql else DOUBLE
+    if node.op in _GIVE_NUMBERS:
+        return DOUBLE
     return STRING if node.op in _GIVE_TEXT else _cast_type(node)

@@ -64,7 +64,7 @@ def replace(texts: pa.Array, old: str, new: str = "") -> pa.Array:
 
 
 def like(pattern: str, escape: str) -> tuple[Kernel, str]:
-    """Returns the test, and the text with which every match starts."""
+    """Return the test for a LIKE pattern, and the text with which every match starts."""
     pieces = re.findall(f"{re.escape(escape)}.?|.", pattern, re.S)
     if len(escape) != 1 or escape in "%_" or any(p[0] == escape and p[1:] not in ("%", "_", escape) for p in pieces):
         raise UnsupportedSql("this escape in LIKE")
@@ -78,6 +78,7 @@ def like(pattern: str, escape: str) -> tuple[Kernel, str]:
 
 
 def rlike(pattern: str) -> Kernel:
+    """Return the test for one of Java's regular expressions, if Arrow's RE2 can be made to agree on it."""
     pieces = _SHARED_PIECE.findall(pattern)
     # RE2's $ has to consume the line end, so nothing may follow it.
     if "".join(pieces) != pattern or ("$" in pieces[:-2] and "(" in pattern):
@@ -91,6 +92,7 @@ def rlike(pattern: str) -> Kernel:
 
 
 def raise_error(messages: pa.Array) -> pa.Array:
+    """Fail if any row has come this far."""
     if len(messages):
         raise UsageError(printable(str(messages[0].as_py()).removeprefix("freqpairs.errors.UsageError: ")))
     return pa.nulls(0)

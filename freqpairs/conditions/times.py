@@ -42,18 +42,23 @@ _SHORT_NAMES = {
 
 
 class Zone(NamedTuple):
+    """A time zone, under any of the names that Java takes."""
+
     name: str
-    rules: tzinfo | None  # None if the name is not known
+    rules: tzinfo | None  # This is None if the name is not known.
 
     @classmethod
     def named(cls, name: str) -> "Zone":
         if offset := _OFFSET.fullmatch(name):
             parts = offset[2].split(":") if ":" in offset[2] else re.findall("..?", offset[2])
-            hours, minutes, seconds = [*map(int, parts), 0, 0][:3]
+            parts += ["0"] * (3 - len(parts))
+            hours, minutes, seconds = map(int, parts)
             span = timedelta(hours=hours, minutes=minutes, seconds=seconds)
-            is_valid = span <= timedelta(hours=18) and max(minutes, seconds) < 60
-            return cls(name, timezone(span if offset[1] == "+" else -span) if is_valid else None)
-        if (key := _SHORT_NAMES.get(name, name)) in ("UTC", "Etc/UTC", "GMT"):
+            if span > timedelta(hours=18) or max(minutes, seconds) >= 60:
+                return cls(name, None)
+            return cls(name, timezone(span if offset[1] == "+" else -span))
+        key = _SHORT_NAMES.get(name, name)
+        if key in ("UTC", "Etc/UTC", "GMT"):
             return cls(name, UTC)
         with suppress(KeyError, ValueError, OSError):
             return cls(name, ZoneInfo(key))
@@ -66,12 +71,16 @@ class Zone(NamedTuple):
         """Like Java, Python takes the earlier offset for a time that the clocks skip or repeat."""
         return local - self._offsets(local, lambda time: time.replace(tzinfo=self.rules))
 
-    def _offsets(self, times: Integers, place: Callable[[datetime], datetime]) -> Integers | int:
+    def _offsets(self, times: Integers, in_zone: Callable[[datetime], datetime]) -> Integers | int:
         """Python is asked about each distinct day, and about single seconds only on days when the clocks change."""
 
         def offset(second: int) -> int:
-            second = second if abs(second) < 2 * _CYCLE else second % _CYCLE + (_CYCLE if second > 0 else -2 * _CYCLE)
-            return (place(_EPOCH + timedelta(seconds=second)).utcoffset() or timedelta()) // timedelta(microseconds=1)
+            # Python's years end at 1 and 9999, so a distant time is moved by whole cycles of the calendar.
+            if second >= 2 * _CYCLE:
+                second = second % _CYCLE + _CYCLE
+            elif second <= -2 * _CYCLE:
+                second = second % _CYCLE - 2 * _CYCLE
+            return (in_zone(_EPOCH + timedelta(seconds=second)).utcoffset() or timedelta()) // timedelta(microseconds=1)
 
         def offsets(seconds: Integers) -> Integers:
             codes, firsts = encode(pa.array(seconds))
@@ -94,13 +103,13 @@ def _microseconds(values: pa.Array) -> Integers:
     return numbers * DAY if values.type == DATE else numbers
 
 
-def as_times(microseconds: Integers, kind: pa.DataType, is_valid: npt.NDArray[np.bool_]) -> pa.Array:
-    numbers = (microseconds // DAY).astype(np.int32) if kind == DATE else microseconds
-    return pa.array(numbers, mask=None if is_valid.all() else ~is_valid).view(kind)
+def as_times(microseconds: Integers, data_type: pa.DataType, is_valid: npt.NDArray[np.bool_]) -> pa.Array:
+    numbers = (microseconds // DAY).astype(np.int32) if data_type == DATE else microseconds
+    return pa.array(numbers, mask=None if is_valid.all() else ~is_valid).view(data_type)
 
 
-def change_type(values: pa.Array, kind: pa.DataType) -> pa.Array:
-    return as_times(_microseconds(values), kind, as_flags(values.is_valid()))
+def change_type(values: pa.Array, data_type: pa.DataType) -> pa.Array:
+    return as_times(_microseconds(values), data_type, as_flags(values.is_valid()))
 
 
 def add_duration(values: pa.Array, duration: int) -> pa.Array:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-# Why a condition needs Spark, if not even its structure is known here.
+# This is the reason given for needing Spark, when not even the structure of a condition is known here.
 UNPARSED = "this form of condition"
 
 
@@ -14,10 +14,17 @@ class UnsupportedSql(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    op: str  # an operator, a function's name in lower case, or a kind of leaf in brackets, such as "(column)"
-    form: str  # A leaf's SQL. For any other node it is a template, with {0}, {1} and so on for the operands.
+    """One operation or leaf of a condition.
+
+    `op` is an operator, a function's name in lower case, or a kind of leaf in brackets, such as "(column)".
+    `form` is a leaf's SQL. For any other node it is a template, with {0}, {1} and so on for the operands.
+    `value` is a column's path, a literal's scalar, a cast's type, or the reason why Spark is needed.
+    """
+
+    op: str
+    form: str
     args: tuple["Node", ...] = ()
-    value: Any = None  # a column's path, a literal's scalar, a cast's type, or why Spark is needed
+    value: Any = None
 
     @property
     def sql(self) -> str:
@@ -39,7 +46,7 @@ class Node:
 
 
 def slots(count: int, separator: str = ", ", first: int = 0) -> str:
-    """The part of a template that lists operands.
+    """Make the part of a template that lists operands.
 
     >>> slots(2, first=1)
     '{1}, {2}'

@@ -7,9 +7,17 @@ import pyarrow as pa
 
 from freqpairs.conditions.tree import UnsupportedSql
 
-NULL, BOOLEAN, STRING, BINARY = pa.null(), pa.bool_(), pa.string(), pa.binary()
-INT, LONG, FLOAT, DOUBLE = pa.int32(), pa.int64(), pa.float32(), pa.float64()
-DATE, LOCAL_TIME, INSTANT = pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC")
+NULL = pa.null()
+BOOLEAN = pa.bool_()
+STRING = pa.string()
+BINARY = pa.binary()
+INT = pa.int32()
+LONG = pa.int64()
+FLOAT = pa.float32()
+DOUBLE = pa.float64()
+DATE = pa.date32()
+LOCAL_TIME = pa.timestamp("us")
+INSTANT = pa.timestamp("us", "UTC")
 TIMES = DATE, LOCAL_TIME, INSTANT  # Each widens to the next.
 MOST_DIGITS = 38
 
@@ -38,68 +46,77 @@ _READ_AS = {
     pa.binary_view(): BINARY,
     pa.date64(): DATE,
 }
+# Spark casts an integer of so many bits to a decimal of so many digits.
 _DIGITS = {8: 3, 16: 5, 32: 10, 64: 20}
 
 
 def type_named(name: str) -> pa.DataType | None:
+    """Return the type with this name in SQL, or None if it is not supported here."""
     if decimal := re.fullmatch(r"DECIMAL(?:\((\d+)(?:, (\d+))?\))?", name.upper()):
         precision, scale = int(decimal[1] or 10), int(decimal[2] or 0)
         return pa.decimal128(precision, scale) if max(scale, 1) <= precision <= MOST_DIGITS else None
     return _NAMED.get(name.upper())
 
 
-def sql_name(kind: pa.DataType) -> str:
-    if pa.types.is_decimal(kind):
-        return f"DECIMAL({kind.precision}, {kind.scale})"
-    return next((name for name, each in _NAMED.items() if each == kind), str(kind))
+def sql_name(data_type: pa.DataType) -> str:
+    if pa.types.is_decimal(data_type):
+        return f"DECIMAL({data_type.precision}, {data_type.scale})"
+    return next((name for name, each in _NAMED.items() if each == data_type), str(data_type))
 
 
-def as_spark_reads(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_dictionary(kind):
-        return as_spark_reads(kind.value_type)
-    if pa.types.is_timestamp(kind):
-        return INSTANT if kind.tz else LOCAL_TIME
-    if pa.types.is_decimal(kind) and kind.precision <= MOST_DIGITS:
-        return pa.decimal128(kind.precision, kind.scale)
-    return _READ_AS.get(kind, kind)
+def as_spark_reads(data_type: pa.DataType) -> pa.DataType:
+    """Return the type that a column has in Spark, which has fewer types than Arrow."""
+    if pa.types.is_dictionary(data_type):
+        return as_spark_reads(data_type.value_type)
+    if pa.types.is_timestamp(data_type):
+        return INSTANT if data_type.tz else LOCAL_TIME
+    if pa.types.is_decimal(data_type) and data_type.precision <= MOST_DIGITS:
+        return pa.decimal128(data_type.precision, data_type.scale)
+    return _READ_AS.get(data_type, data_type)
 
 
-def is_exact(kind: pa.DataType | None) -> bool:
-    return kind is not None and bool(pa.types.is_signed_integer(kind) or pa.types.is_decimal128(kind))
+def is_exact(data_type: pa.DataType | None) -> bool:
+    return data_type is not None and bool(pa.types.is_signed_integer(data_type) or pa.types.is_decimal128(data_type))
 
 
-def is_number(kind: pa.DataType | None) -> bool:
-    return is_exact(kind) or kind in (FLOAT, DOUBLE)
+def is_number(data_type: pa.DataType | None) -> bool:
+    return is_exact(data_type) or data_type in (FLOAT, DOUBLE)
 
 
-def as_decimal(kind: pa.DataType) -> pa.DataType:
-    return kind if pa.types.is_decimal(kind) else pa.decimal128(_DIGITS[kind.bit_width], 0)
+def as_decimal(data_type: pa.DataType) -> pa.DataType:
+    return data_type if pa.types.is_decimal(data_type) else pa.decimal128(_DIGITS[data_type.bit_width], 0)
 
 
 def digits_for(types: Sequence[pa.DataType]) -> tuple[int, int]:
-    """The digits before and after the point that hold all of these exact types."""
-    decimals = [as_decimal(kind) for kind in set(types)]
-    return max(kind.precision - kind.scale for kind in decimals), max(kind.scale for kind in decimals)
+    """Return the digits before and after the point that hold all of these exact types."""
+    decimals = [as_decimal(data_type) for data_type in set(types)]
+    return max(data_type.precision - data_type.scale for data_type in decimals), max(
+        data_type.scale for data_type in decimals
+    )
 
 
 def common_type(types: Sequence[pa.DataType]) -> pa.DataType:
-    kinds = set(types) - {NULL}
-    if STRING in kinds and len(kinds) > 1:
-        other = common_type([*kinds - {STRING}])
+    """Return the type that Spark casts all of these to, or raise `UnsupportedSql` if that is not certain."""
+    distinct = set(types) - {NULL}
+    if STRING in distinct and len(distinct) > 1:
+        other = common_type([*distinct - {STRING}])
         # With more than two types, the result depends on their order.
-        if len(kinds) == 2 and (is_number(other) or other in TIMES):
-            return other if other in TIMES else LONG if pa.types.is_integer(other) else DOUBLE
-    elif len(kinds) <= 1:
-        if (only := next(iter(kinds), NULL)) in (NULL, *_NAMED.values()) or is_number(only):
+        if len(distinct) == 2 and (is_number(other) or other in TIMES):
+            if other in TIMES:
+                return other
+            return LONG if pa.types.is_integer(other) else DOUBLE
+    elif len(distinct) <= 1:
+        only = next(iter(distinct), NULL)
+        if only in (NULL, *_NAMED.values()) or is_number(only):
             return only
-    elif kinds <= set(TIMES):
-        return max(kinds, key=TIMES.index)
-    elif all(map(pa.types.is_signed_integer, kinds)):
-        return max(kinds, key=lambda kind: kind.bit_width)
-    elif all(map(is_exact, kinds)):
-        whole, scale = digits_for([*kinds])
+    elif distinct <= set(TIMES):
+        return max(distinct, key=TIMES.index)
+    elif all(map(pa.types.is_signed_integer, distinct)):
+        return max(distinct, key=lambda data_type: data_type.bit_width)
+    elif all(map(is_exact, distinct)):
+        whole, scale = digits_for([*distinct])
         if whole + scale <= MOST_DIGITS:  # Beyond that, Spark's versions differ.
             return pa.decimal128(whole + scale, scale)
-    elif all(map(is_number, kinds)):
+    elif all(map(is_number, distinct)):
         return DOUBLE
-    raise UnsupportedSql(f"values of type {' and '.join(sorted(map(sql_name, kinds)))}")
+    raise UnsupportedSql(f"values of type {' and '.join(sorted(map(sql_name, distinct)))}")
