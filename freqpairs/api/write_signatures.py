@@ -1,14 +1,16 @@
-"""Print `signatures.pyi`, from which editors and type checkers know the library's keywords.
+"""Write `signatures.pyi`, from which editors and type checkers know the library's keywords.
 
-After a change to a command or an option, run: python -m freqpairs.api.write_signatures > freqpairs/api/signatures.pyi
+After a change to a command or an option, run: python -m freqpairs.api.write_signatures
 """
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from freqpairs.api.results import result_type
 from freqpairs.commands import COUNTING_COMMANDS, LIBRARY_KEYWORDS
 from freqpairs.options.base import Scope, Spec
 
+STUB = Path(__file__).with_name("signatures.pyi")
 _HEADER = """\
 # This file is written by write_signatures.py, from the commands and their options.
 import datetime
@@ -26,6 +28,7 @@ _TYPES = {
     None: "bool",
     "N": "int",
     "K": "int",
+    "AMOUNT": "str | datetime.timedelta | float | Fraction",
     "SIZE": "int | str",
     "NAME": "str | int",
     "SHARE": "float | str | Fraction",
@@ -40,7 +43,7 @@ _TYPES = {
 
 
 def signatures() -> str:
-    return "\n".join([_HEADER, *_shared_keywords(), *_functions()])
+    return "\n".join([_HEADER, *_shared_keywords(), *_functions(), ""])
 
 
 def _shared_keywords() -> Iterator[str]:
@@ -83,4 +86,5 @@ def _type_of(spec: Spec) -> str:
 
 
 if __name__ == "__main__":
-    print(signatures())
+    STUB.write_text(signatures(), newline="\n")
+    print(signatures(), end="")

@@ -159,8 +159,7 @@ def test_a_notebook_shows_text_as_text():
 
 
 def test_editors_know_every_keyword():
-    stub = Path(write_signatures.__file__).with_name("signatures.pyi")
-    assert stub.read_text() == write_signatures.signatures() + "\n", write_signatures.__doc__
+    assert write_signatures.STUB.read_text() == write_signatures.signatures(), write_signatures.__doc__
 
 
 @pytest.mark.parametrize("command", COUNTING_COMMANDS)
