@@ -1,7 +1,7 @@
 """`evaluate`: how well the lists from some baskets foretell the held-out ones."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from freqpairs.analysis.columns import FixedColumns, ResultColumns, require_free_name
+from freqpairs.analysis.filling import Filling
 from freqpairs.analysis.trial_lists import Trial
-from freqpairs.analysis.verdict import BEST_SELLERS
 from freqpairs.backends.base import Shared
 from freqpairs.errors import UsageError
 from freqpairs.kernels.jit import Array
-from freqpairs.kernels.scoring import Scorer, mean_shares
+from freqpairs.kernels.scoring import Scorer, mean_scores
 from freqpairs.kernels.windows import Events
 from freqpairs.stages.blocks import Block, require_unchanged
 from freqpairs.stages.engine import COUNT_PAIRS, Engine, PairCounts
 from freqpairs.stages.frequent import FrequentItems
 
-_SCORES = {"ranking": "string", "hit_rate": "float64", "recall": "float64", "coverage": "float64"}
+_SCORES = {"ranking": "string", "hit_rate": "float64", "recall": "float64", "coverage": "float64", "margin": "float64"}
 _SEGMENT_SIZES = {"baskets": "int64", "scored_baskets": "int64"}
 
 
@@ -37,6 +37,7 @@ class _Test(NamedTuple):
     segment_of: Array  # of each, among the segments of both sides
     segments: int
     lists: tuple[Array, Array]
+    baselines: int
 
 
 def score_columns(segment_column: str | None) -> FixedColumns:
@@ -48,12 +49,14 @@ def score_columns(segment_column: str | None) -> FixedColumns:
     return FixedColumns(schema, [(segment_column, "ascending"), *order])
 
 
-def score_lists(trial: Trial, learned_pairs: PairCounts, held_out: Engine, columns: ResultColumns) -> Scores:
+def score_lists(
+    trial: Trial, baselines: Mapping[str, Filling], learned_pairs: PairCounts, held_out: Engine, columns: ResultColumns
+) -> Scores:
     backend, every, tested = held_out.backend, trial.items.every, trial.items.held_out
     with backend.stage(COUNT_PAIRS):
-        lists, covered, counters = trial.lists(backend, learned_pairs)
+        lists, covered, counters = trial.lists(backend, learned_pairs, baselines)
     with backend.stage("score"):
-        test = _Test(tested, every.segment_of[trial.items.ranks_of_held_out], len(every.baskets), lists)
+        test = _Test(tested, every.segment_of[trial.items.ranks_of_held_out], len(every.baskets), lists, len(baselines))
         totals = _totals(held_out, test)
         held_out.drop_blocks()
     scored_baskets = int(totals[:, -1].sum())
@@ -61,15 +64,19 @@ def score_lists(trial: Trial, learned_pairs: PairCounts, held_out: Engine, colum
         wanted = "a pair of items" if tested.is_row.all() else "a pair of items with one of --containing"
         raise UsageError(
             f"none of the {tested.baskets.sum():,} held-out baskets has {wanted}, so there is nothing to score. "
-            "Lengthen --holdout, or check --basket-col and the options for time"
+            "Raise --holdout, or check --basket-col and the options for time"
         )
-    names = [*trial.rankings, BEST_SELLERS]
+    names = [*trial.rankings, *baselines]
+    overall = dict(zip(names, mean_scores(totals.sum(axis=0), len(baselines)), strict=True))
     details = {
         "baskets": int(tested.baskets.sum()),
         "scored_baskets": scored_baskets,
-        "hit_rates": dict(zip(names, mean_shares(totals.sum(axis=0))[::2], strict=True)),
+        "hit_rates": {name: score.hit_rate for name, score in overall.items()},
+        "margins": {name: score.margin for name, score in overall.items()},
+        "recalls": {name: score.recall for name, score in overall.items()},
+        "coverages": {name: len(items) / trial.items.learned_count for name, items in zip(names, covered, strict=True)},
     }
-    return Scores(_table(columns, names, every, totals, covered), counters, details)
+    return Scores(_table(columns, names, len(baselines), every, totals, covered), counters, details)
 
 
 def _totals(held_out: Engine, test: _Test) -> Array:
@@ -84,32 +91,33 @@ def _totals(held_out: Engine, test: _Test) -> Array:
 
 def _score(shared: Shared[_Test], blocks: Iterable[Block]) -> list[tuple[Array, Array, int]]:
     """The segments in which a partition has baskets to score, their totals, and the digest of its blocks."""
-    items, segment_of, segments, lists = shared.value
-    scorer, timing, digest = Scorer(lists, items.is_row, segment_of, segments), items.timing, 0
+    items, segment_of, segments, lists, baselines = shared.value
+    scorer = Scorer(lists, baselines, items.is_row, segment_of, segments)
+    digest = 0
     for block in blocks:
         baskets = block.events or Events(block.offsets, block.codes, None, None)
         baskets = baskets._replace(codes=items.ranks(block.items).take(baskets.codes))
         require_unchanged(0, int(np.any(baskets.codes == len(items))))
-        scorer.add(baskets, timing.within, ordered=timing.ordered, has_windows=timing.has_windows)
+        scorer.add(baskets, items.timing.within, ordered=items.timing.ordered)
         digest += block.census.digest
     scored = np.flatnonzero(scorer.totals[:, -1])
     return [(scored, scorer.totals[scored], digest)]
 
 
 def _table(
-    columns: ResultColumns, names: list[str], every: FrequentItems, totals: Array, covered: list[Array]
+    columns: ResultColumns, names: list[str], baselines: int, every: FrequentItems, totals: Array, covered: list[Array]
 ) -> pa.Table:
     def by_segment(ranks: Array) -> Array:
         return np.bincount(every.segment_of[ranks], minlength=len(totals))
 
     # The table has a row for each ranking in each segment.
     segment_of = np.repeat(np.arange(len(totals)), len(names))
-    shares = [share for row in totals for share in mean_shares(row)]
-    hit_rates, recalls = pa.array(shares[0::2], pa.float64()), pa.array(shares[1::2], pa.float64())
+    scores = [score for row in totals for score in mean_scores(row, baselines)]
+    hit_rates, recalls, margins = (pa.array(column, pa.float64()) for column in zip(*scores, strict=True))
     learned_items = by_segment(np.flatnonzero(every.counts))[segment_of]
     listed_items = np.stack(list(map(by_segment, covered)), axis=1).ravel()
     coverages = pa.array(listed_items / np.maximum(learned_items, 1), mask=learned_items == 0)
-    table = [names * len(totals), hit_rates, recalls, coverages]
+    table = [names * len(totals), hit_rates, recalls, coverages, margins]
     if every.segments is not None:
         table = [every.segments.take(segment_of), *table, every.baskets[segment_of], totals[segment_of, -1]]
     return pa.table(table, columns.schema.names).sort_by(list(columns.order))

@@ -1,7 +1,7 @@
-"""The lists that `evaluate` puts to the test: those of every ranking from one count, and the best-sellers."""
+"""The lists that `evaluate` puts to the test: those of every ranking from one count, and those of the baselines."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -21,53 +21,66 @@ from freqpairs.stages.sorting import order_by
 
 
 class TrialItems(NamedTuple):
-    """The items of both sides."""
+    """The items of all sides, under one numbering."""
 
-    every: FrequentItems  # Those that were learned from come first, and the others have a count of 0.
+    every: FrequentItems  # Those that were learned from come first. The others have a count of 0, so join no list.
+    recent: FrequentItems | None  # the same, with their counts in the recent baskets
     learned_count: int
     held_out: FrequentItems
     ranks_of_held_out: Array  # among `every`
     held_out_ranks: Array  # of `every` among the held-out, or their number for an item that is not held out
 
+    @classmethod
+    def of(cls, learned: FrequentItems, held_out: FrequentItems, recent: FrequentItems | None) -> "TrialItems":
+        every, ranks_of_held_out = _with_new_items(learned, held_out)
+        if recent is not None:
+            every, ranks_of_recent = _with_new_items(every, recent)
+            counts, alphabetical = np.zeros((2, len(every)), np.int64)
+            counts[ranks_of_recent] = recent.consequent_counts
+            alphabetical[ranks_of_recent] = recent.alphabetical
+            recent = replace(every, counts=counts, alphabetical=alphabetical, role_counts=None)
+        held_out_ranks = np.full(len(every), len(held_out), np.uint32)
+        held_out_ranks[ranks_of_held_out] = np.arange(len(held_out))
+        return cls(every, recent, len(learned), held_out, ranks_of_held_out, held_out_ranks)
 
-def with_new_items(learned: FrequentItems, held_out: FrequentItems) -> TrialItems:
-    """The items that are new among the held-out ones get lists too, but join none."""
-    segments, segment_of, baskets = learned.segments, held_out.segment_of, learned.baskets
-    columns: tuple[pa.Array, ...] = (held_out.items,)
-    if segments is not None and held_out.segments is not None:
-        is_new = positions_in([segments], [held_out.segments]) == len(segments)
-        segments = pa.concat_arrays([segments, held_out.segments.filter(is_new)])
-        baskets = np.append(baskets, np.zeros(is_new.sum(), baskets.dtype))
-        segment_of = positions_in([segments], [held_out.segments])[segment_of]
-        columns += (held_out.segments.take(held_out.segment_of),)
-    ranks = learned.ranks(columns).astype(np.uint32)
-    new = np.flatnonzero(ranks == len(learned))
+
+def _with_new_items(known: FrequentItems, others: FrequentItems) -> tuple[FrequentItems, Array]:
+    """The known items and then those of the `others` that are new, and the rank of each of the others among them."""
+    segments, segment_of, baskets = known.segments, others.segment_of, known.baskets
+    columns: tuple[pa.Array, ...] = (others.items,)
+    if segments is not None and others.segments is not None:
+        is_new_segment = positions_in([segments], [others.segments]) == len(segments)
+        segments = pa.concat_arrays([segments, others.segments.filter(is_new_segment)])
+        baskets = np.append(baskets, np.zeros(is_new_segment.sum(), baskets.dtype))
+        segment_of = positions_in([segments], [others.segments])[segment_of]
+        columns += (others.segments.take(others.segment_of),)
+    ranks = known.ranks(columns).astype(np.uint32)
+    new = np.flatnonzero(ranks == len(known))
     ranks[new] += np.arange(len(new), dtype=np.uint32)
 
     def padded(values: Array) -> Array:
         return np.pad(values, (0, len(new)))
 
     every = replace(
-        learned,
-        items=pa.concat_arrays([learned.items, held_out.items.take(new)]),
-        counts=padded(learned.counts),
-        segment_of=np.append(learned.segment_of, segment_of[new]),
-        is_row=np.append(learned.is_row, held_out.is_row[new]),
-        alphabetical=padded(learned.alphabetical),
+        known,
+        items=pa.concat_arrays([known.items, others.items.take(new)]),
+        counts=padded(known.counts),
+        segment_of=np.append(known.segment_of, segment_of[new]),
+        is_row=np.append(known.is_row, others.is_row[new]),
+        alphabetical=padded(known.alphabetical),
         segments=segments,
         baskets=baskets,
-        role_counts=learned.role_counts and (padded(learned.antecedent_counts), padded(learned.consequent_counts)),
+        role_counts=(padded(known.antecedent_counts), padded(known.consequent_counts)) if known.role_counts else None,
     )
-    held_out_ranks = np.full(len(every), len(held_out), np.uint32)
-    held_out_ranks[ranks] = np.arange(len(held_out))
-    return TrialItems(every, len(learned), held_out, ranks, held_out_ranks)
+    return every, ranks
 
 
 class _Part(NamedTuple):
     """All that scoring needs of some lists."""
 
-    covered: Array  # the partners of the items that were learned from
-    seeds: Array  # in the ranks of the held-out items, as only their lists and their places in lists can score
+    covered: Array  # the items that were learned from, and are partners of such items
+    # These are ranks among the held-out items, as only their lists, and their places in lists, can score.
+    seeds: Array
     partners: Array
 
 
@@ -85,42 +98,47 @@ class Trial:
     is_filled: bool
     items: TrialItems
 
-    def lists(self, backend: Backend, counted: PairCounts) -> TrialLists:
-        """Those of the rankings, and then the best-sellers."""
-        counters, ways = Counter[str](), len(self.rankings) + 1
-        parts: list[list[_Part]] = [[] for _ in range(ways)]
-        has_none = np.tile(self.filling.wanted, (ways, 1))
+    def lists(self, backend: Backend, counted: PairCounts, baselines: Mapping[str, Filling]) -> TrialLists:
+        """The lists of each ranking, and then those of each baseline, which are nothing but filling."""
+        counters: Counter[str] = Counter()
+        by_ranking: list[list[_Part]] = [[] for _ in self.rankings]
+        lacks_list = np.tile(self.filling.wanted, (len(self.rankings), 1))
         ranked = counted.pairs.map(partial(_ranked, backend.share(self), counted.items))
-        for batch_counters, by_ranking in ranked.collect():
+        for batch_counters, batch_lists in ranked.collect():
             counters += batch_counters
-            for way, (items, found) in enumerate(by_ranking):
-                has_none[way, items] = False
-                parts[way] += found
-        for way in range(ways) if self.is_filled else [-1]:
-            parts[way] += self.parts(self.filling.from_nothing(np.flatnonzero(has_none[way]).astype(np.uint32)))
+            for number, (items_with_lists, parts) in enumerate(batch_lists):
+                lacks_list[number, items_with_lists] = False
+                by_ranking[number] += parts
+        if self.is_filled:
+            for parts, is_lacking in zip(by_ranking, lacks_list, strict=True):
+                parts += self._only_filling(self.filling, is_lacking)
+        by_ranking += [self._only_filling(filling, filling.wanted) for filling in baselines.values()]
 
-        none = np.empty(0, np.uint32)
-        offsets, partners, covered = [], [], []
-        for some in parts:
-            whole = _Part(*map(np.concatenate, zip(_Part(none, none, none), *some, strict=True)))
-            offsets.append(np.bincount(whole.seeds, minlength=len(self.items.held_out)))
+        nothing = np.empty(0, np.uint32)
+        lengths, partners, covered = [], [], []
+        for parts in by_ranking:
+            whole = _Part(*map(np.concatenate, zip(_Part(nothing, nothing, nothing), *parts, strict=True)))
+            lengths.append(np.bincount(whole.seeds, minlength=len(self.items.held_out)))
             partners.append(whole.partners[order_by([whole.seeds])])
             covered.append(np.unique(whole.covered))
-        return TrialLists((offsets_of(np.concatenate(offsets)), np.concatenate(partners)), covered, counters)
+        return TrialLists((offsets_of(np.concatenate(lengths)), np.concatenate(partners)), covered, counters)
 
     def parts(self, lists: Iterable[Pairs]) -> Iterator[_Part]:
         held_out_ranks, not_held_out = self.items.held_out_ranks, len(self.items.held_out)
         for batch in lists:
             seeds, partners = held_out_ranks[batch.rows], held_out_ranks[batch.partners]
             may_hit = (seeds < not_held_out) & (partners < not_held_out)
-            covered = np.unique(batch.partners[batch.rows < self.items.learned_count])
-            yield _Part(covered, seeds[may_hit], partners[may_hit])
+            were_learned = np.maximum(batch.rows, batch.partners) < self.items.learned_count
+            yield _Part(np.unique(batch.partners[were_learned]), seeds[may_hit], partners[may_hit])
+
+    def _only_filling(self, filling: Filling, gets_list: Array) -> list[_Part]:
+        return list(self.parts(filling.from_nothing(np.flatnonzero(gets_list).astype(np.uint32))))
 
 
 def _ranked(
     shared: Shared[Trial], items: Shared[FrequentItems], batch: Pairs
 ) -> tuple[Counter[str], list[tuple[Array, list[_Part]]]]:
-    """For each ranking, the items that have a list, and those lists."""
+    """For each ranking, the items of a batch that have a list, and those lists."""
     trial, rank_of = shared.value, shared.value.filling.rank_of
     counters, by_ranking = batch.counters.copy(), []
     for best in trial.selection.lists(items.value, batch, trial.rankings):

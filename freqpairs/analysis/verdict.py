@@ -1,30 +1,60 @@
 """Which ranking of `evaluate` won, in a sentence."""
 
+from collections.abc import Mapping
+
 from freqpairs.errors import counted, in_words
 from freqpairs.summary import Summary
 
 BEST_SELLERS = "best_sellers"
+RECENT_BEST_SELLERS = "recent_best_sellers"
+_BASELINES = {BEST_SELLERS: "best-sellers", RECENT_BEST_SELLERS: "recent best-sellers"}
 
 
 def verdict(summary: Summary) -> str:
-    """It goes by the hit rates over all segments."""
+    """The verdict on all segments together."""
     holdout = summary.holdout or {}
-    rates = dict(holdout["hit_rates"])
-    baseline = rates.pop(BEST_SELLERS)
-    best = max(rates.values())
-    winners = [name for name, rate in rates.items() if rate == best]
-    # It shows as many digits as it takes to tell the two apart.
-    digits = next((digits for digits in range(1, 7) if f"{best:.{digits}%}" != f"{baseline:.{digits}%}"), 1)
-    best_rate, baseline_rate = f"{best:.{digits}%}", f"{baseline:.{digits}%}"
-    basis = counted(holdout["scored_baskets"], "held-out basket")
-    if best > baseline:
-        won = "won" if len(winners) == 1 else "tied for first"
-        return (
-            f"{in_words(winners)} {won}, with a hit rate of {best_rate} against {baseline_rate} for best-sellers, "
-            f"on {basis}"
+    # Releases up to 0.2.0 recorded no margins.
+    margins = holdout.get("margins", dict.fromkeys(holdout["hit_rates"], 0.0))
+    return verdict_on(holdout["hit_rates"], margins, holdout["scored_baskets"], filled="fill" in summary.options)
+
+
+def verdict_on(
+    hit_rates: Mapping[str, float], margins: Mapping[str, float | None], scored_baskets: int, *, filled: bool
+) -> str:
+    """A ranking wins only if its lead over the better baseline is beyond its margin."""
+    baseline = max((name for name in _BASELINES if name in hit_rates), key=hit_rates.__getitem__)
+    leads = {name: rate - hit_rates[baseline] for name, rate in hit_rates.items() if name not in _BASELINES}
+    clear_leads = {
+        name: lead for name, lead in leads.items() if (margin := margins[name]) is not None and lead > margin
+    }
+    candidates = clear_leads or leads
+    lead = max(candidates.values())
+    leaders = [name for name in candidates if candidates[name] == lead]
+
+    rate, baseline_rate = _told_apart(hit_rates[leaders[0]], hit_rates[baseline])
+    names, rival = in_words(leaders), _BASELINES[baseline]
+    basis = counted(scored_baskets, "held-out basket")
+    margin = margins[leaders[0]]
+    if clear_leads:
+        won = "won" if len(leaders) == 1 else "tied for first"
+        sentence = f"{names} {won}, with a hit rate of {rate} against {baseline_rate} for {rival}, on {basis}"
+        return f"{sentence} (margin: {100 * margin:.1f} points)" if margin else sentence
+    if lead > 0:
+        doubt = (
+            "one basket proves nothing" if margin is None else f"that is within the margin of {100 * margin:.1f} points"
         )
-    advice = "" if summary.options.get("fill") else ". Try --fill popular"
+        return (
+            f"there is no clear winner: {names} led {rival} with a hit rate of {rate} against {baseline_rate}, on "
+            f"{basis}, but {doubt}. A larger --holdout narrows the margin"
+        )
+    advice = "" if filled else ". Try --fill popular"
     return (
-        f"no ranking beat best-sellers, with their hit rate of {baseline_rate} on {basis}; {in_words(winners)} came "
-        f"closest, with {best_rate}{advice}"
+        f"no ranking beat {rival}, with their hit rate of {baseline_rate} on {basis}; {names} came closest, with "
+        f"{rate}{advice}"
     )
+
+
+def _told_apart(rate: float, other: float) -> tuple[str, str]:
+    """Two percentages, with as many digits as it takes to tell them apart."""
+    digits = next((digits for digits in range(1, 7) if f"{rate:.{digits}%}" != f"{other:.{digits}%}"), 1)
+    return f"{rate:.{digits}%}", f"{other:.{digits}%}"

@@ -87,7 +87,7 @@ class _EvaluateKeywords(_ForRules, total=False):
     fill: str | None
     nested: bool
     rank_by: str | Iterable[str] | None
-    holdout: str | datetime.timedelta | None
+    holdout: str | datetime.timedelta | float | Fraction | None
 
 def read(spark: Any, *paths: Path | Iterable[Path], **options: Unpack[_ForRules]) -> Source: ...
 def mine(data: Any, **options: Unpack[_ForPairs]) -> results.PairsResult: ...

@@ -1,12 +1,15 @@
 """Seeded property tests: the scores of `evaluate` are those of the definition, and nothing held out is learned."""
 
+import math
 import random
+import statistics
 from collections import defaultdict
 
 import pyarrow as pa
 import pytest
 
 import freqpairs
+from freqpairs.commands.recommend import DEFAULT_RANKINGS
 from freqpairs.stages.engine import Engine
 from tests import reference
 from tests.stages.test_events import COLUMNS, KINDS, tuning
@@ -52,6 +55,7 @@ def case(seed):
     kinds = dict(zip(("from_", "to"), rng.choice([KINDS[1], (["view", "cart", "buy"], ["buy"])]), strict=True))
     extras = [{"fill": "popular"}, {"fill": "popular"}, {"segment_col": "shop"}, {"session_gap": "3s"}]
     extras += [{"within": f"{rng.choice([0, 2])}s"}, {"ordered": True}, kinds | {"event_col": "kind"}]
+    extras += [{"max_basket_size": 5}, {"last": f"{rng.choice([20, 45])}s"}]
     for extra in extras + ([{"item_level": "aisle"}] if rng.random() < 0.15 else rules):
         options |= extra if rng.random() < 0.3 else {}
     return rows, catalogue, options, tuning(rng)
@@ -65,7 +69,7 @@ def expected(rows, catalogue, options):
         if item is not None:
             segment = row["shop"] if "segment_col" in options else None
             by_user[segment, row["user"]].append(reference.Event(item, row["at"], row["kind"]))
-    seconds = {name: int(options.get(name, "999s")[:-1]) for name in ("holdout", "session_gap", "within")}
+    seconds = {name: int(options.get(name, "999s")[:-1]) for name in ("holdout", "session_gap", "within", "last")}
     cutoff = max(event.time for events in by_user.values() for event in events) - seconds["holdout"]
     sides = defaultdict(lambda: ([], []))
     for (segment, _), events in by_user.items():
@@ -81,23 +85,52 @@ def expected(rows, catalogue, options):
             and ("same" not in options or one.get("brand", 1) == other.get("brand", 2))
         )
 
-    scores = {}
-    for segment, (learned, held_out) in sides.items():
-        counts = reference.count(learned, *timing)
-        items = {event.item for basket in learned for event in basket}
+    def counts_of(baskets):
+        """Only the baskets that are learned from can be too large."""
+        kinds = {*options["from_"], *options["to"]} if "to" in options else {"view", "cart", "buy"}
+        baskets = [[event for event in basket if event.kind in kinds] for basket in baskets]
+        sizes = range(1, options.get("max_basket_size", 999) + 1)
+        kept = [basket for basket in baskets if len({event.item for event in basket}) in sizes]
+        return reference.count(kept, *timing), {event.item for basket in kept for event in basket}
+
+    def recent(earlier):
+        return [basket for basket in earlier if basket[0].time > cutoff - seconds["holdout"]]
+
+    has_recent = any(counts_of(recent(earlier))[1] for earlier, _ in sides.values())
+    scores, learned = {}, 0
+    for segment, (earlier, held_out) in sides.items():
+        counts, items = counts_of([[e for e in basket if e.time > cutoff - seconds["last"]] for basket in earlier])
+        if not (items or held_out or counts_of(recent(earlier))[1]):
+            continue
+        learned += counts.baskets
+        every = items | {event.item for basket in held_out for event in basket}
         fill = reference.filler(counts, options["per_item"], allowed)
-        ranked = reference.lists(counts, options["min_count"], options["per_item"], allowed)
-        for name, lists in (("confidence", ranked), ("best_sellers", {})):
-            filled = "fill" in options or name == "best_sellers"
-            every = items | {event.item for basket in held_out for event in basket}
-            full = {item: fill(item, lists.get(item, [])) if filled else lists.get(item, []) for item in every}
-            coverage = len({partner for item in items for partner in full[item]}) / len(items) if items else None
-            scores[segment, name] = pytest.approx((*score(held_out, full, timing), coverage), abs=1e-12)
-    return scores, sum(len(learned) for learned, _ in sides.values())
+        fill_recent = reference.filler(counts_of(recent(earlier))[0], options["per_item"], allowed)
+        ranked = defaultdict(list, reference.lists(counts, options["min_count"], options["per_item"], allowed))
+        lists = {
+            "confidence": {item: fill(item, ranked[item]) if "fill" in options else ranked[item] for item in every},
+            "best_sellers": {item: fill(item, []) for item in every},
+        }
+        if has_recent:
+            lists["recent_best_sellers"] = {item: fill_recent(item, []) for item in every}
+        by_basket = {name: basket_scores(held_out, each, timing) for name, each in lists.items()}
+        hits = {name: [hit for hit, _ in each] for name, each in by_basket.items()}
+        baseline = max(list(hits.values())[1:], key=lambda rates: round(sum(rates), 9))
+        for name, each in by_basket.items():
+            means = [statistics.fmean(column) for column in zip(*each, strict=True)] or (None, None)
+            if each and timing == (999, False, None):
+                means = reference.score(({event.item for event in basket} for basket in held_out), lists[name].get)
+            listed = {partner for item in items for partner in lists[name][item]} & items
+            differences = [hit - other for hit, other in zip(hits[name], baseline, strict=True)]
+            margin = 1.96 * statistics.stdev(differences) / math.sqrt(len(each)) if len(each) > 1 else None
+            scores[segment, name] = pytest.approx(
+                (*means, len(listed) / len(items) if items else None, margin), abs=1e-8
+            )
+    return scores, learned
 
 
-def score(held_out, lists, timing):
-    """The reference's score, where a seed's targets are the items that it makes a pair with."""
+def basket_scores(held_out, lists, timing):
+    """The hit rate and recall of each basket, where a seed's targets are the items that it makes a pair with."""
     each = []
     for basket in held_out:
         targets = defaultdict(set)
@@ -105,9 +138,7 @@ def score(held_out, lists, timing):
             targets[seed].add(target)
         if shares := [len(wanted.intersection(lists[seed])) / len(wanted) for seed, wanted in targets.items()]:
             each.append((sum(map(bool, shares)) / len(shares), sum(shares) / len(shares)))
-    if each and timing == (999, False, None):
-        return reference.score(({event.item for event in basket} for basket in held_out), lists.get)
-    return [sum(column) / len(each) for column in zip(*each, strict=True)] or (None, None)
+    return each
 
 
 def check(seed, source):
@@ -121,7 +152,7 @@ def check(seed, source):
     with freqpairs.evaluate(source(pa.Table.from_pylist(rows)), **given, **tuned) as result:
         table, baskets = result.to_arrow(), result.summary.baskets
     found = {
-        (row.get("shop"), row["ranking"]): (row["hit_rate"], row["recall"], row["coverage"])
+        (row.get("shop"), row["ranking"]): (row["hit_rate"], row["recall"], row["coverage"], row["margin"])
         for row in table.to_pylist()
         if row["ranking"] != "jaccard"
     }
@@ -148,8 +179,8 @@ def test_every_ranking_scores_the_lists_of_recommend(options):
         held_out[row["user"]] |= {row["item"]} if row["at"] > 6 else set()
     table, given = pa.Table.from_pylist(rows), COLUMNS | options | {"per_item": 2}
     scores = freqpairs.evaluate(table, holdout="3s", **given).scores.to_pylist()
-    assert sorted(row["ranking"] for row in scores) == ["best_sellers", "confidence", "cosine", "llr"]
-    for row in (row for row in scores if row["ranking"] != "best_sellers"):
+    assert {row["ranking"] for row in scores} == {*DEFAULT_RANKINGS, "best_sellers", "recent_best_sellers"}
+    for row in (row for row in scores if row["ranking"] in DEFAULT_RANKINGS):
         result = freqpairs.recommend(table, where="at <= 6", rank_by=row["ranking"], nested=True, **given)
         lists = defaultdict(list, {each["item"]: each["partners"] for each in result.to_arrow().to_pylist()})
         assert (row["hit_rate"], row["recall"]) == pytest.approx(reference.score(held_out.values(), lists.__getitem__))
@@ -159,7 +190,9 @@ def test_nothing_held_out_is_learned(save):
     def scores(*held_out):
         result = freqpairs.evaluate(orders(save, EARLIER, held_out), **ORDERS, fill="popular", rank_by="confidence")
         assert (result.summary.baskets, result.summary.items) == (7, 5)
-        return {row["ranking"]: (row["hit_rate"], row["coverage"]) for row in result.scores.to_pylist()}
+        rows = {row["ranking"]: (row["hit_rate"], row["coverage"]) for row in result.scores.to_pylist()}
+        assert rows.pop("recent_best_sellers") == rows["best_sellers"]
+        return rows
 
     assert scores("ab") == {"confidence": (1, 4 / 5), "best_sellers": (0, 2 / 5)}
     # Were they learned, these would be the best pairs and the best-sellers.
@@ -171,19 +204,65 @@ def test_nothing_held_out_is_learned(save):
 def test_pairs_are_counted_once_for_all_rankings(save, monkeypatch):
     calls, pairs = [], Engine.pairs
     monkeypatch.setattr(Engine, "pairs", lambda *given, **named: calls.append(1) or pairs(*given, **named))
-    assert (len(freqpairs.evaluate(orders(save, EARLIER, ["ab"]), **ORDERS).scores), calls) == (4, [1])
+    assert (len(freqpairs.evaluate(orders(save, EARLIER, ["ab"]), **ORDERS).scores), calls) == (
+        len(DEFAULT_RANKINGS) + 2,
+        [1],
+    )
+
+
+@pytest.mark.parametrize("shaping", [{"max_basket_size": 2}, {"last": "1d"}, {"last": "1s"}])
+def test_what_shapes_the_lists_leaves_the_test_alone(shaping, save):
+    result = freqpairs.evaluate(orders(save, ["xy"], EARLIER, ["abc", "ab"]), **ORDERS, **shaping, rank_by="llr")
+    assert (result.summary.holdout["scored_baskets"], result.summary.baskets) == (2, 7 if "last" in shaping else 8)
+    assert result.summary.holdout["hit_rates"]["llr"] == pytest.approx((2 / 3 + 1) / 2)
+
+
+@pytest.mark.parametrize("layout", ["lists", "keys", "sessions"])
+def test_a_share_is_the_same_baskets_however_the_rows_lie(layout, source, backend):
+    rng = random.Random(3)
+    # Most baskets have many copies, which must not all land on one side.
+    baskets = [rng.sample("abcdef", rng.choice([1, 2, 3])) for _ in range(3000)]
+    rows, columns = [{"items": basket} for basket in baskets], {}
+    if layout != "lists":
+        rows = [
+            {"key": number, "at": 10 * number, "item": item} for number, each in enumerate(baskets) for item in each
+        ]
+        columns = {"basket_col": "key", "item_col": "item"}
+    if layout == "sessions":
+        rows = [row | {"key": row["key"] % 2} for row in rows]
+        columns |= {"time_col": "at", "time_unit": "s", "session_gap": "1s"}
+    options = {"holdout": "10%", "min_count": 1, "per_item": 2, **columns}
+    first = freqpairs.evaluate(pa.Table.from_pylist(rows), **options)
+    held_out = first.summary.holdout
+    assert 250 < held_out["baskets"] < 350 and held_out["baskets"] + first.summary.baskets == 3000
+    assert (held_out["after"], "recent_best_sellers" in held_out["hit_rates"]) == (None, False)
+
+    rng.shuffle(rows)
+    rows = [{"items": row["items"][::-1]} for row in rows] if layout == "lists" else rows
+    with freqpairs.evaluate(source(pa.Table.from_pylist(rows)), **options, partitions=3, task_memory="200k") as again:
+        assert again.to_arrow() == first.scores
+
+
+def test_copies_of_one_basket_are_shared_between_the_sides():
+    result = freqpairs.evaluate(
+        pa.table({"items": [["tea", "jam"]] * 1000}), holdout=0.2, min_count=1, rank_by="confidence"
+    )
+    assert 150 < result.summary.holdout["baskets"] < 250
+    assert set(result.scores["hit_rate"].to_pylist()) == {1}
 
 
 def test_containing_chooses_the_seeds(save):
     result = freqpairs.evaluate(orders(save, EARLIER, ["abc", "cd", "ad"]), **ORDERS, containing="a", rank_by="llr")
-    assert (result.summary.holdout["scored_baskets"], result.scores["hit_rate"].to_pylist()) == (2, [0.5, 0])
+    assert (result.summary.holdout["scored_baskets"], result.scores["hit_rate"].to_pylist()) == (2, [0.5, 0, 0])
 
 
 @pytest.mark.parametrize(
     ("held_out", "rankings", "sentence"),
     [
-        (["ab", "cm"], ["llr"], "llr won, with a hit rate of 50.0% against 25.0% for best-sellers, on 2 held-out"),
-        (["ab"], ["lift", "llr"], "lift and llr tied for first, with a hit rate of 100.0% against 0.0%"),
+        (["ab", "cm"] * 30, ["llr"], "llr won, with a hit rate of 50.0% against 25.0% for best-sellers, on 60 held"),
+        (["ab", "cm"], ["llr"], "no clear winner: llr led best-sellers with a hit rate of 50.0% against 25.0%"),
+        (["ab"], ["llr"], "no clear winner"),
+        (["ab"] * 2, ["lift", "llr"], "lift and llr tied for first, with a hit rate of 100.0% against 0.0%"),
         (["am"], ["llr"], "no ranking beat best-sellers, with their hit rate of 100.0% on 1 held-out basket; llr"),
         (["ab", "am"], ["llr"], "no ranking beat best-sellers, with their hit rate of 50.0%"),
     ],
@@ -191,7 +270,7 @@ def test_containing_chooses_the_seeds(save):
 def test_the_terminal_says_which_won(held_out, rankings, sentence, cli, save):
     ranks = [word for name in rankings for word in ("--rank-by", name)]
     run = cli("evaluate", orders(save, EARLIER, held_out), *ARGUMENTS, *ranks, output=False)
-    assert run.out.split()[:4] == ["ranking", "hit_rate", "recall", "coverage"]
+    assert run.out.split()[:5] == ["ranking", "hit_rate", "recall", "coverage", "margin"]
     assert sentence in run.err
 
 
@@ -217,12 +296,14 @@ def test_a_job_for_recommend_keeps_its_result(cli, save, tmp_path):
     ("held_out", "options", "words"),
     [
         ("ab", {"time_col": None}, "needs time_col"),
-        ("ab", {"holdout": None}, "and holdout"),
+        ("ab", {"holdout": None}, "needs holdout"),
+        ("ab", {"holdout": "10"}, "such as 7d, or a share"),
+        ("ab", {"holdout": "100%"}, "such as 7d, or a share"),
+        ("ab", {"holdout": "0.001%"}, "holds out none of the 8 baskets"),
         ("ab", {"holdout": "2d"}, "nothing to learn from.*2026-03-01.*2026-03-02"),
         ("ab", {"holdout": "0s"}, "holds out nothing"),
         ("a", {}, "none of the 1 held-out baskets has a pair"),
         ("ab", {"ordered": True}, "nothing to score"),
-        ("abc", {"max_basket_size": 2}, "every held-out basket is above max_basket_size"),
         ("ab", {"where": "item = 'z'"}, "no baskets"),
         ("ab", {"within": "1d", "rank_by": ["cosine", "llr"]}, "'llr', which compares with chance"),
         ("ab", {"rank_by": []}, "rank_by must be one of"),
