@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from freqpairs.arrays.number_text import ONLY_A_NUMBER
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.cleaning import Cleaning, as_mask, clean_text
 from freqpairs.io.columns import require_simple
@@ -24,7 +25,6 @@ from freqpairs.stages.rows import Counters, Rows
 MISSING = frozenset({"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"})
 PRESENT = frozenset({"true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"})
 ABSENT = frozenset({"0", "false", "f", "no", "n", "falsch", "faux", "falso", "?", "-", *map(str.lower, MISSING)})
-NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,2})?"
 _TOTAL = r"(?i)^((grand|row|column|sub)[ _]?)?(totals?|sum|summe|gesamt(ergebnis)?|total général|total general)$"
 _ID = re.compile(r"(?i:t?id|.*[ _.-]id)|.*[a-z]I[dD]")
 # What pandas, R and Spark call a column of row numbers.
@@ -102,8 +102,9 @@ def _held(numbers: Array) -> _Held:
 
 def _quantities(words: pa.Array) -> Array:
     """NaN where a word is neither a number nor a flag."""
-    numbers = pc.if_else(pc.match_substring_regex(words, f"^({NUMBER})$"), words, "nan")
-    result = np.array(pc.replace_substring(numbers, ",", ".").cast(pa.float64()))
+    with_points = pc.replace_substring(words, ",", ".")
+    numbers = pc.if_else(pc.match_substring_regex(with_points, ONLY_A_NUMBER), with_points, "nan")
+    result = np.array(numbers.cast(pa.float64()))
     for flags, quantity in (PRESENT, 1), (ABSENT, 0):
         result[as_mask(pc.is_in(words, pa.array(flags, pa.string())))] = quantity
     return result

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from freqpairs.arrays.number_text import ONLY_A_NUMBER
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.cleaning import Cleaning, as_mask
 from freqpairs.io.columns import partition_of
@@ -34,7 +35,6 @@ _YEAR_FIRST = (
     rf"(?:[ Tt](?P<H>\d\d?)(?::(?P<m>\d\d)(?::(?P<s>\d\d)(?:[.,]{_FRACTION})?)?)? ?{_OFFSET}?)?$"
 )
 _EITHER_FIRST = r"^\d\d?[-/. ]\d\d?[-/. ]\d\d"
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # Whatever these do not match is left to Python, which is a hundred times slower.
 _DIRECTIVES = {
     **{f"%{code}": rf"(?P<{group}>\d\d?)" for code, group in zip("mdHIMS", "MdHhms", strict=True)},
@@ -88,7 +88,7 @@ class Clock:
         """For a bad time. Unless the options are at fault, it can be skipped."""
         text, where = str(value).strip(), f"in {source}, --time-col {excerpt(self.name)}"
         if not (self.unit or self.format):
-            if re.match(_NUMBER, text):
+            if re.match(ONLY_A_NUMBER, text):
                 raise self._needs_unit(where)
             if re.match(_EITHER_FIRST, text):
                 raise UsageError(
@@ -166,7 +166,7 @@ def _from_numerals(texts: pa.Array, unit: int) -> Array:
     billionths = pc.utf8_rpad(pc.utf8_slice_codeunits(fraction.fill_null(""), 0, 9), 9, "0").cast(pa.int64())
     times = _scaled(whole.cast(pa.uint64()), unit)
     exact = (times + np.asarray(billionths) * unit // 10**9) * np.where(as_mask(pc.equal(sign, "-")), -1, 1)
-    floats = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, "inf").cast(pa.float64())
+    floats = pc.if_else(pc.match_substring_regex(texts, ONLY_A_NUMBER), texts, "inf").cast(pa.float64())
     return np.where(times > BAD, exact, _scaled(floats, unit))
 
 

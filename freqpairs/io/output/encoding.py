@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from freqpairs.arrays.number_text import ONLY_A_NUMBER
 from freqpairs.arrays.types import with_values
 
 # A spreadsheet would run such a cell, so it gets a leading apostrophe. A cell that starts with an apostrophe gets one
 # too, so that a reader can take one off every cell that has one.
 _FORMULA = r"^(\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|['\t\r])"
-_PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _NEEDS_QUOTES = r'[,"\r\n]|^$'
 # JSON has no number for infinity. Every parser takes these for null, but ours tells them apart by the white space.
 INFINITY, NEGATIVE_INFINITY = " null", "\tnull"
@@ -77,7 +77,7 @@ def _csv_text(cells: pa.Array, verbatim: bool) -> tuple[pa.Array, int]:
         return cells, 0
     escaped = 0
     if not verbatim:
-        is_formula = pc.and_not(_matches(cells, _FORMULA), _matches(cells, _PLAIN_NUMBER))
+        is_formula = pc.and_not(_matches(cells, _FORMULA), _matches(cells, ONLY_A_NUMBER))
         cells = pc.if_else(is_formula, _enclose("'", cells, ""), cells)
         escaped = is_formula.true_count
     in_quotes = _enclose('"', pc.replace_substring(cells, '"', '""'), '"')

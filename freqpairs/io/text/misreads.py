@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from freqpairs.arrays.number_text import NUMBER
 from freqpairs.errors import UsageError, excerpt
-from freqpairs.io.layouts.one_hot import ABSENT, MISSING, NUMBER, PRESENT
+from freqpairs.io.layouts.one_hot import ABSENT, MISSING, PRESENT
 from freqpairs.io.text import sniff
 from freqpairs.io.text.positions import FEW_LINES, LAST, nearly_all, odd_position
 from freqpairs.io.text.separators import COLONS, SEPARATORS, WHITE_SPACE
@@ -150,7 +151,7 @@ class Sample:
             return None
         counts = Counter(cell.lower() for row in rows[1:] for cell in row[1:] if cell)
         usual, gaps = counts.most_common(6), sum(row.count("") for row in rows)
-        flags = sum(count for cell, count in usual if cell in ABSENT | PRESENT or re.fullmatch(NUMBER, cell))
+        flags = sum(count for cell, count in usual if cell in ABSENT | PRESENT or re.fullmatch(NUMBER, cell.replace(",", ".")))
         mostly_absent = 3 * sum(counts[word] for word in ABSENT) > counts.total()
         if not mostly_absent and (not flags or 2 * flags + gaps <= counts.total()):
             return None
