@@ -1,4 +1,4 @@
-"""JSON that is an array of objects, or has objects that span lines, rewritten with an object a line."""
+"""Rewrite a JSON document, which is an array of objects or has objects that span lines, with an object a line."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,35 +9,47 @@ from freqpairs import limits
 from freqpairs.errors import UsageError
 from freqpairs.io.typed import json_values
 
+# These bytes give JSON its structure, unless they are inside a string.
 _IS_MARK = np.isin(np.arange(256), list(b'"{}[],'))
 
 
 def starts_document(sample: str) -> bool:
+    """Whether the start of a file is that of a document, and not of JSON Lines."""
     if re.match(r"\s*(\[\s*(\{|$)|\{\s*\n)", sample):
         return True
+    # Otherwise it is one if its first line is no whole object, though the lines together begin with one.
     faults: list[str] = []
-    next(json_values.objects(sample.lstrip().partition("\n")[0], faults.append), None)
+    first_line = sample.lstrip().partition("\n")[0]
+    next(json_values.objects(first_line, faults.append), None)
     return bool(faults) and any(json_values.objects(sample, faults.append))
 
 
 def as_lines(blocks: Iterable[bytes], source: str) -> Iterator[bytes]:
-    """Whatever is not an object stays in its place, for the parser to report."""
-    pending, open_arrays, enough = b"", 0, 0
+    """Yield blocks of whole objects, one a line. What is not an object stays in its place, for the parser to report."""
+    pending = b""
+    open_arrays = 0
+    next_search_at = 0
     for block in blocks:
-        if len(pending := pending + block) < enough:  # a long object is not searched again for each block
+        pending += block
+        if len(pending) < next_search_at:
             continue
         lines, pending, opened = whole_objects(pending)
-        open_arrays, enough = open_arrays + opened, 2 * len(pending)
+        open_arrays += opened
+        # Waiting until the rest has doubled keeps a long object from being searched again for each block.
+        next_search_at = 2 * len(pending)
         if len(pending) > limits.LINE_BYTES:
             raise UsageError(
                 f"{source} has a JSON object of over {limits.LINE_BYTES >> 20} MB, which is the limit, or a stray "
                 "quote. Write an object for each row"
             )
-        yield from [lines] if lines else []
+        if lines:
+            yield lines
     lines, rest, opened = whole_objects(pending)
     if open_arrays + opened + rest.count(b"[") != rest.count(b"]"):
         raise UsageError(f"{source} ends in the middle of its JSON. Copy or write it again")
-    yield from [last] if (last := lines + rest.strip(b"[], \t")) else []
+    lines += rest.strip(b"[], \t")
+    if lines:
+        yield lines
 
 
 def whole_objects(text: bytes) -> tuple[bytes, bytes, int]:
@@ -50,11 +62,14 @@ def whole_objects(text: bytes) -> tuple[bytes, bytes, int]:
     unescaped = np.frombuffer(text.replace(b"\\\\", b"__").replace(b'\\"', b"__"), np.uint8)
     places = np.flatnonzero(_IS_MARK[unescaped])
     marks = unescaped[places]
+    # A mark is outside the strings if an even number of quotes comes before it.
     is_outside = ~np.logical_xor.accumulate(marks == ord('"')) & (marks != ord('"'))
     places, marks = places[is_outside], marks[is_outside]
+    # It is at the top level if, counting itself, as many braces have closed as have opened.
     is_top = np.cumsum((marks == ord("{")).astype(np.int8) - (marks == ord("}")), dtype=np.int32) == 0
     ends = places[is_top & (marks == ord("}"))] + 1
     stop = int(ends[-1]) if len(ends) else 0
+    # The commas and brackets between the objects become spaces, and a line break follows each object.
     between = is_top & (marks != ord("}")) & (places < stop)
     lines = np.frombuffer(text, np.uint8, stop).copy()
     lines[places[between]] = ord(" ")

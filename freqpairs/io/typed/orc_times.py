@@ -16,14 +16,20 @@ from freqpairs.conditions.times import Integers, Zone
 from freqpairs.errors import UsageError, excerpt
 
 # These are the numbers of fields in ORC's protocol buffers.
-_TAIL_POSTSCRIPT, _TAIL_FOOTER, _POSTSCRIPT_COMPRESSION, _FOOTER_STRIPE, _WRITER_ZONE = 1, 2, 2, 3, 3
+_TAIL_POSTSCRIPT, _TAIL_FOOTER = 1, 2
+_POSTSCRIPT_COMPRESSION = 2
+_FOOTER_STRIPE = 3
+_WRITER_ZONE = 3
 _STRIPE_OFFSET, _INDEX_LENGTH, _DATA_LENGTH, _FOOTER_LENGTH = 1, 2, 3, 4
 _CODECS = {1: "zlib", 2: "snappy", 3: "lzo", 4: "lz4", 5: "zstd", 6: "brotli"}
 _LZ4_FRAME_HEADER = bytes.fromhex("04224d18607073")
 
 
 def spark_writer_zone(source: pa.NativeFile, shown: str) -> Zone | None:
-    """None if the times need no shift. Other writers, such as Hive, mean a time with no zone, which is UTC."""
+    """The zone of the Spark that wrote the file, or None if the times need no shift.
+
+    Other writers, such as Hive, mean a time with no zone, which is read as UTC.
+    """
     file = orc.ORCFile(source)
     if b"org.apache.spark.version" not in file.metadata or not file.nstripes:
         return None
@@ -42,6 +48,7 @@ def spark_writer_zone(source: pa.NativeFile, shown: str) -> Zone | None:
 
 
 def known_zone(name: str, owner: str) -> Zone:
+    """The zone of this name, which is refused if this machine lacks its rules."""
     zone = Zone.named(name)
     if zone.rules is None:
         raise UsageError(

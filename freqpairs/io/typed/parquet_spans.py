@@ -18,15 +18,23 @@ PADDING = 100
 
 
 def parquet_spans(pieces: Sequence[Piece], tuning: Tuning) -> ByteRanges | None:
-    """None unless each span fits half a task, and the wanted columns are most of their bytes."""
+    """Say how to fetch each piece as one run of bytes.
+
+    Return None unless each run fits half a task, and the wanted columns make up most of the runs' bytes.
+    """
     if any(piece.file.compression or piece.columns.footer is None for piece in pieces):
         return None
-    chunks = [own for piece in pieces if (own := _chunks(piece))]
-    lengths = [max(stop for _, stop in own) - min(own)[0] for own in chunks]
-    wanted = sum(stop - start for own in chunks for start, stop in own)
-    if max(lengths, default=0) > tuning.task_bytes // 2 or sum(lengths) > 2 * wanted + tuning.block_bytes:
+    span_lengths = []
+    wanted_bytes = 0
+    for chunks in filter(None, map(_chunks, pieces)):
+        starts, stops = zip(*chunks, strict=True)
+        span_lengths.append(max(stops) - min(starts))
+        wanted_bytes += sum(stops) - sum(starts)
+    if max(span_lengths, default=0) > tuning.task_bytes // 2:
         return None
-    return ByteRanges(_find, _fill)
+    if sum(span_lengths) > 2 * wanted_bytes + tuning.block_bytes:
+        return None
+    return ByteRanges(_span_of, _with_span)
 
 
 def _chunks(piece: Piece) -> list[tuple[int, int]]:
@@ -35,12 +43,13 @@ def _chunks(piece: Piece) -> list[tuple[int, int]]:
     return file.chunks(piece.start, piece.stop, piece.columns.selection.stored.names)
 
 
-def _find(piece: Piece, _: IO[bytes]) -> tuple[int, int]:
+def _span_of(piece: Piece, _: IO[bytes]) -> tuple[int, int]:
     starts, stops = zip(*_chunks(piece) or [(0, 0)], strict=True)
     return min(starts), min(max(stops) + PADDING, piece.file.size)
 
 
-def _fill(piece: Piece, start: int, blocks: Iterator[bytes]) -> Piece:
+def _with_span(piece: Piece, start: int, blocks: Iterator[bytes]) -> Piece:
+    """Give the piece a file of the true size, of which only the span from `start` can be read."""
     held = io.BytesIO()
     held.writelines(blocks)
     span = held.getbuffer()

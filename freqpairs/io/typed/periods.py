@@ -10,9 +10,9 @@ from freqpairs.errors import UsageError, excerpt
 
 def frequency_of(field: pa.Field) -> str | None:
     """The frequency of a column of periods, such as M for months, or None for any other column."""
-    kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
-    if getattr(kind, "extension_name", None) == "pandas.period":
-        return str(kind.freq)
+    value_type = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+    if getattr(value_type, "extension_name", None) == "pandas.period":
+        return str(value_type.freq)
     # Until pandas has registered its types, Arrow leaves their description in the field.
     metadata = field.metadata or {}
     if metadata.get(b"ARROW:extension:name") == b"pandas.period":

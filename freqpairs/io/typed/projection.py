@@ -1,4 +1,4 @@
-"""Find the wanted columns in a file's own, once, and take them from each of its tables."""
+"""Match the wanted columns with those of a file or frame, once, and take them from each of its tables."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -12,111 +12,136 @@ from freqpairs.errors import UsageError, excerpt, printable
 from freqpairs.io.columns import Wanted, find_column, no_column
 from freqpairs.io.typed.periods import frequency_of, periods_as_text
 
-ColumnPath = tuple[str, ...]  # a column, and then fields of structs; empty for one that the file lacks
+# A path names a column, and then fields of structs within it. It is empty for a column that the file lacks.
+ColumnPath = tuple[str, ...]
 
 
 class Projection(NamedTuple):
+    """Where the wanted columns are in one schema."""
+
     wanted: Wanted
-    paths: tuple[ColumnPath, ...]  # of each wanted name
-    types: tuple[pa.DataType, ...]
-    others: frozenset[str]
+    paths: tuple[ColumnPath, ...]  # one for each wanted name
+    types: tuple[pa.DataType, ...]  # one for each wanted name
+    others: frozenset[str]  # the other columns to read, if `wanted` asks for them
     stored: pa.Schema  # the columns to read, as the file has them
-    all_names: tuple[str, ...]
+    all_names: tuple[str, ...]  # for messages
     periods: dict[str, str]  # the frequency of each stored column that holds pandas' periods
 
     @staticmethod
     def places(wanted: Wanted, columns: Sequence[str], source: str) -> list[int]:
-        """Which of the columns `of` could need."""
+        """The numbers of the columns that `of` could need, so that a frame's other columns need not be converted."""
+        if wanted.others:
+            return list(range(len(columns)))
         roots = (find_column(part, columns, source) for name in wanted.names for part in (name, name.split(".")[0]))
-        return list(range(len(columns))) if wanted.others else sorted({root for root in roots if root is not None})
+        return sorted({root for root in roots if root is not None})
 
     @classmethod
     def of(cls, wanted: Wanted, schema: pa.Schema, source: str, columns: Sequence[str] | None = None) -> "Projection":
         """A column that only a filter needs may be missing, as one that was added to later files is."""
         all_names = tuple(columns or schema.names)
-        found = [_find(name, schema, source) for name in wanted.names]
-        for name, (path, _) in zip(wanted.names, found, strict=True):
+        paths, types = [], []
+        for name in wanted.names:
+            path, column_type = _find(name, schema, source)
             if not path and name not in wanted.for_filters:
                 raise no_column(name, all_names, source)
-        paths = tuple(path for path, _ in found)
+            is_period = path and frequency_of(schema[schema.names.index(path[0])])
+            paths.append(path)
+            types.append(pa.string() if is_period else plain_type(column_type))
         taken = {path[0] for name, path in zip(wanted.names, paths, strict=True) if name not in wanted.for_filters}
-        others = frozenset(name for name in schema.names if wanted.others and name not in taken)
-        roots = {*(path[0] for path in paths if path), *others}
-        stored = pa.schema(field.remove_metadata() for field in schema if field.name in roots)
-        periods = {field.name: each for field in schema if field.name in roots and (each := frequency_of(field))}
-        types = tuple(pa.string() if path and path[0] in periods else plain_type(kind) for path, kind in found)
-        return cls(wanted, paths, types, others, stored, all_names, periods)
+        others = frozenset(schema.names) - taken if wanted.others else frozenset()
+        roots = {path[0] for path in paths if path} | others
+        fields = [field for field in schema if field.name in roots]
+        stored = pa.schema(field.remove_metadata() for field in fields)
+        periods = {field.name: frequency for field in fields if (frequency := frequency_of(field))}
+        return cls(wanted, tuple(paths), tuple(types), others, stored, all_names, periods)
 
     def take(self, table: pa.Table, schema: pa.Schema, source: str) -> pa.Table:
-        """The wanted columns in the types of `schema`, and then the others."""
-        columns = []
+        """Return the wanted columns in the types of `schema`, and then the others."""
+        names = list(self.wanted.names)
         try:
-            for name, path in zip(self.wanted.names, self.paths, strict=True):
-                kind, exact = schema.field(name).type, None if name in self.wanted.for_filters else name
-                chunks = [_reach(chunk, path[1:]) for chunk in table[path[0]].chunks] if path else []
-                if path and path[0] in self.periods:
-                    chunks = [periods_as_text(each, self.periods[path[0]], name) for each in chunks]
-                chunks = [plain(each, kind, exact_column=exact) for each in chunks] or [pa.nulls(len(table), kind)]
-                columns.append(pa.chunked_array(chunks))
-            stored = zip(table.column_names, table.columns, strict=True)
-            others = [(name, plain_column(each)) for name, each in stored if name in self.others]
+            columns = [
+                self._take_column(table, name, path, schema.field(name).type)
+                for name, path in zip(names, self.paths, strict=True)
+            ]
+            for name, column in zip(table.column_names, table.columns, strict=True):
+                if name in self.others:
+                    names.append(name)
+                    columns.append(plain_column(column))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise UsageError(f"cannot read a column of {source}: {printable(str(error))[:200]}") from None
-        if not columns and not others:
-            return table.select([])
-        return pa.table([*columns, *(each for _, each in others)], [*self.wanted.names, *(name for name, _ in others)])
+        if not columns:
+            return table.select([])  # This keeps the number of rows.
+        return pa.table(columns, names)
+
+    def _take_column(self, table: pa.Table, name: str, path: ColumnPath, column_type: pa.DataType) -> pa.ChunkedArray:
+        if not path or not table[path[0]].num_chunks:
+            return pa.chunked_array([pa.nulls(len(table), column_type)])
+        chunks = [_reach(chunk, path[1:]) for chunk in table[path[0]].chunks]
+        if path[0] in self.periods:
+            chunks = [periods_as_text(chunk, self.periods[path[0]], name) for chunk in chunks]
+        # An item or a key must keep its exact value, but a filter sees a value as Spark would.
+        exact_column = None if name in self.wanted.for_filters else name
+        return pa.chunked_array([plain(chunk, column_type, exact_column=exact_column) for chunk in chunks])
 
 
-def common_schema(wanted: Wanted, selections: Mapping[str, Projection], as_text: Collection[str] = ()) -> pa.Schema:
+def common_schema(wanted: Wanted, projections: Mapping[str, Projection], as_text: Collection[str] = ()) -> pa.Schema:
     """One type for each wanted name over all files, which are given by name. Those `as_text` are text in any case."""
     types = dict.fromkeys(wanted.names, pa.null())
-    holders: dict[str, str] = {}
-    for source, selection in selections.items():
-        for name, path, kind in zip(selection.wanted.names, selection.paths, selection.types, strict=True):
-            if path and name not in as_text:
-                if (common := common_type(types[name], kind)) is None:
-                    raise UsageError(
-                        f"the column {excerpt(name)} is of type {types[name]} in {holders[name]}, but {kind} in "
-                        f"{source}. Save each column with one type"
-                    )
-                holders[name] = source if common != types[name] else holders.get(name, source)
-                types[name] = common
+    holders: dict[str, str] = {}  # the file that gave each column its type so far
+    for source, projection in projections.items():
+        for name, path, column_type in zip(projection.wanted.names, projection.paths, projection.types, strict=True):
+            if not path or name in as_text:
+                continue
+            common = common_type(types[name], column_type)
+            if common is None:
+                raise UsageError(
+                    f"the column {excerpt(name)} is of type {types[name]} in {holders[name]}, but {column_type} in "
+                    f"{source}. Save each column with one type"
+                )
+            if name not in holders or common != types[name]:
+                holders[name] = source
+            types[name] = common
     for name in wanted.names:
         if name not in holders and name not in as_text:
-            source, selection = next(iter(selections.items()))
-            raise no_column(name, selection.all_names, source)
-    return pa.schema((name, pa.string() if name in as_text else kind) for name, kind in types.items())
+            source, projection = next(iter(projections.items()))
+            raise no_column(name, projection.all_names, source)
+    return pa.schema((name, pa.string() if name in as_text else column_type) for name, column_type in types.items())
 
 
 def packed_bytes(values: int, schema: pa.Schema, sizes: Sequence[int]) -> int:
-    """A guess, from the `sizes` of the columns, of which the first holds the items.
+    """Guess the size of the rows once they are packed, from the `sizes` of the columns. The first holds the items.
 
     Rows with a number for a key are mostly in order, and pack well. Text is held once for each block that has it.
     """
-    is_text = [kind in (pa.string(), pa.binary()) for kind in schema.types]
-    text = sum(size for size, counts in zip(sizes, is_text, strict=False) if counts)
-    return max(values * (24 if any(is_text[1:]) else 4), text)
+    is_text = [column_type in (pa.string(), pa.binary()) for column_type in schema.types]
+    text = sum(size for size, holds_text in zip(sizes, is_text, strict=False) if holds_text)
+    bytes_per_value = 24 if any(is_text[1:]) else 4
+    return max(values * bytes_per_value, text)
 
 
 def _find(name: str, schema: pa.Schema, source: str) -> tuple[ColumnPath, pa.DataType]:
-    """`lines.sku` is a column of that name, or else the field `sku` of the structs in `lines`."""
+    """Return a name's path and type. `lines.sku` is a column of that name, or else the field `sku` of `lines`."""
     if (index := find_column(name, schema.names, source)) is not None:
         return (schema.names[index],), schema.types[index]
-    path, kind, lists = [], pa.struct(schema), 0
+    path = []
+    column_type = pa.struct(schema)
+    lists = 0  # how many lists lie around the field
     for part in name.split("."):
-        while is_list(kind):
-            kind, lists = kind.value_type, lists + 1
-        names = [field.name for field in kind] if pa.types.is_struct(kind) else []
+        while is_list(column_type):
+            column_type = column_type.value_type
+            lists += 1
+        names = [field.name for field in column_type] if pa.types.is_struct(column_type) else []
         if (index := find_column(part, names, source)) is None:
             return (), pa.null()
         path.append(names[index])
-        kind = kind[index].type
+        column_type = column_type[index].type
     for _ in range(lists):
-        kind = pa.list_(kind)
-    return tuple(path), kind
+        column_type = pa.list_(column_type)
+    return tuple(path), column_type
 
 
 def _reach(array: pa.Array, fields: ColumnPath) -> pa.Array:
+    """Follow the fields into an array of structs, and keep the lists around them."""
     if not fields:
         return array
     if is_list(array.type):
