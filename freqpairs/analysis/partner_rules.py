@@ -1,6 +1,6 @@
 """`--partner-where`, `--different` and `--same`: which item may be a partner of which."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,52 +10,63 @@ from freqpairs.kernels.encoding import encode_code_pairs
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.frequent import FrequentItems
 
+NO_GROUP = np.int32(-1)
+
 
 class PartnerRules(NamedTuple):
-    """By the items' ranks."""
+    """The rules for one set of frequent items. Each array has an entry for each item, by its rank."""
 
-    group: Array  # items that agree in their segment and in all of `--same` have one number
-    partner_group: Array  # the same, or -1 for an item that may not be a partner
+    # Items have the same group if they agree in their segment, and in all the columns of `--same`.
+    group: Array
+    # This is the item's group, or NO_GROUP if it fails `--partner-where`.
+    partner_group: Array
+    # These are the codes of the values in each column of `--different`.
     different: tuple[Array, ...]
 
     @classmethod
     def none(cls, items: FrequentItems) -> "PartnerRules":
+        """The rules that allow any two items of one segment."""
         group = items.segment_of.astype(np.int32)
         return cls(group, group, ())
 
-    def allow(self, rows: Array, partners: Array) -> Array:
-        allowed: Array = self.group[rows] == self.partner_group[partners]
-        for values in self.different:
-            allowed &= values[rows] != values[partners]
+    def allow(self, items: Array, partners: Array) -> Array:
+        """Whether each of the `items` may have the partner at the same position."""
+        allowed: Array = self.group[items] == self.partner_group[partners]
+        for codes in self.different:
+            allowed &= codes[items] != codes[partners]
         return allowed
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rulebook:
+    """The catalogue and the options, from which each task makes the rules for the items that turn out frequent."""
+
     catalogue: Catalogue
     different: tuple[str, ...]
     same: tuple[str, ...]
-    # Every batch of a count asks about the same items.
-    _last: list[tuple[FrequentItems, PartnerRules]] = field(default_factory=list)
+    # Every batch of a count asks about the same items, so the last answer is kept.
+    _last: tuple[FrequentItems, PartnerRules] | None = None
 
     def of(self, items: FrequentItems) -> PartnerRules:
-        for known, rules in self._last[:]:
-            if known is items:
-                return rules
-        catalogue = self.catalogue
-        rows = catalogue.ids.positions(items.items)
+        last = self._last  # It is read only once, as another thread may replace it.
+        if last is None or last[0] is not items:
+            last = self._last = items, self._rules_for(items)
+        return last[1]
 
-        def values(name: str) -> Array:
-            """An unknown value differs from all, so each gets a number of its own."""
-            codes, known = catalogue.columns[name]
-            return np.where(codes[rows] == UNKNOWN, len(known) + np.arange(len(rows)), codes[rows]).astype(np.uint32)
-
+    def _rules_for(self, items: FrequentItems) -> PartnerRules:
+        positions = self.catalogue.ids.positions(items.items)
         group = items.segment_of
         for name in self.same:
-            group = encode_code_pairs(group, values(name)).codes
+            group = encode_code_pairs(group, self._codes(name, positions)).codes
         group = group.astype(np.int32)
-        may = catalogue.may_be_partner
-        partner_group = group if may is None else np.where(may[rows], group, np.int32(-1))
-        rules = PartnerRules(group, partner_group, tuple(map(values, self.different)))
-        self._last[:] = [(items, rules)]
-        return rules
+        partner_group = group
+        if self.catalogue.may_be_partner is not None:
+            partner_group = np.where(self.catalogue.may_be_partner[positions], group, NO_GROUP)
+        return PartnerRules(group, partner_group, tuple(self._codes(name, positions) for name in self.different))
+
+    def _codes(self, name: str, positions: Array) -> Array:
+        """The codes in a column of the catalogue. An unknown value differs from all, so each gets a new code."""
+        column = self.catalogue.columns[name]
+        codes = column.codes[positions]
+        new_codes = len(column.values) + np.arange(len(positions))
+        return np.where(codes == UNKNOWN, new_codes, codes).astype(np.uint32)

@@ -9,7 +9,7 @@ from typing import Any
 from freqpairs.commands import LIBRARY_KEYWORDS, require_own_options
 from freqpairs.commands.base import Command, OptionsT
 from freqpairs.errors import FreqpairsError, UsageError, rename_options
-from freqpairs.io.memory_input import library_of, rereadable
+from freqpairs.io.frames.libraries import library_of, rereadable
 from freqpairs.io.run import Run, new_run
 from freqpairs.io.source import Source, is_spark_frame
 from freqpairs.options import LOOKUP_OPTIONS

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from freqpairs.analysis.carts import Suggestions
+from freqpairs.analysis.carts import open_carts
 from freqpairs.analysis.columns import sort_keys
 from freqpairs.analysis.list_index import ListIndex
 from freqpairs.analysis.printing import cells
@@ -19,7 +19,7 @@ from freqpairs.backends.base import NeedsCluster, T
 from freqpairs.commands import COMMANDS, require_report
 from freqpairs.commands.suggest import Suggest, SuggestOptions
 from freqpairs.errors import UsageError
-from freqpairs.io.memory_input import in_library, library_of
+from freqpairs.io.frames.libraries import in_library, library_of
 from freqpairs.io.run import Run, new_run
 from freqpairs.options import Options
 from freqpairs.options.output import WriteOptions
@@ -204,7 +204,7 @@ class RecommendResult(Result):
 
     def _suggestions(self, list_index: ListIndex, run: Run[SuggestOptions]) -> Any:
         with released_on_failure(run.backend):
-            suggestions = Suggestions(list_index, run, run.options.per_cart)
+            suggestions = open_carts(list_index, run, run.options.per_cart)
             if run.source.session is None:
                 return in_library(suggestions.rows().to_arrow(), library_of(run.source.frame))
             from freqpairs.spark.frames import lend_frame  # PySpark is slow to load.

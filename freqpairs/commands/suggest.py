@@ -47,13 +47,13 @@ class Suggest(StoredResultCommand[SuggestOptions]):
         return [(name, "ascending") for name in schema.names[: schema.names.index("rank") + 1]]
 
     def run(self, run: "Run[SuggestOptions]", stored: "Answer") -> "Answer":
-        from freqpairs.analysis.carts import Suggestions
+        from freqpairs.analysis.carts import open_carts
         from freqpairs.analysis.list_index import ListIndex
         from freqpairs.pipeline.answer import Answer
 
         if stored.summary.command != Recommend.name:
             raise UsageError(f"suggest needs a result of recommend, but this is one of {stored.summary.command}")
-        suggestions = Suggestions(ListIndex.of(stored.rows, stored.summary), run, run.options.per_cart)
+        suggestions = open_carts(ListIndex.of(stored.rows, stored.summary), run, run.options.per_cart)
         carts, left_out = suggestions.census()
         rows = suggestions.rows()
         summary = replace(

@@ -23,7 +23,9 @@ _SCIENTIFIC = r"^\d(?:[.,](\d+))?([eE])\+(\d\d)$"
 
 @dataclass(frozen=True)
 class Cleaning:
-    is_text: bool  # text is trimmed and normalised; typed values are kept as they are
+    """How the items and keys of one input are cleaned."""
+
+    is_text: bool  # Cells of a text file are trimmed and normalised. Those of a typed source are kept as they are.
     ignore_case: bool = False
     excluded: tuple[str, ...] = ()
 
@@ -40,6 +42,7 @@ class Cleaning:
         return pc.if_else(empty, None, column) if empty.any() else column
 
     def items(self, rows: Rows) -> Rows:
+        """Clean the items of these rows, and take out the empty and the excluded ones."""
         try:
             rows.items.validate(full=True)
         except pa.ArrowInvalid:
@@ -47,26 +50,27 @@ class Cleaning:
         cleaned = self.values(rows.items, fold=self.ignore_case)
         rows = replace(rows, items=cleaned) if cleaned.equals(rows.items) else rows.respelled(cleaned)
         rows = rows.without_items(as_mask(rows.items.is_null()), "empty_items")
-        if self.excluded:
-            named = self.named(self.excluded, rows.items.type)
-            excluded = as_mask(pc.is_in(rows.items, named))
-            matched = np.flatnonzero(as_mask(pc.is_in(named, rows.items.filter(excluded))))
-            rows = replace(
-                rows, counters=rows.counters + Counters(("excluded", self.excluded[index]) for index in matched)
-            )
-            rows = rows.without_items(excluded, "excluded_items")
-        return rows
+        return self._without_excluded(rows) if self.excluded else rows
 
-    def named(self, names: Sequence[str], kind: pa.DataType) -> pa.Array:
+    def named(self, names: Sequence[str], item_type: pa.DataType) -> pa.Array:
         """The items that an option names, in the type and spelling of the data."""
         try:
-            if pa.types.is_timestamp(kind):
-                return pa.array([datetime.datetime.fromisoformat(name) for name in names], kind)
-            if pa.types.is_time(kind):
-                return pa.array([datetime.time.fromisoformat(name) for name in names], kind)
-            return self.values(pa.array(names, pa.string()).cast(kind), fold=self.ignore_case)
+            if pa.types.is_timestamp(item_type):
+                return pa.array([datetime.datetime.fromisoformat(name) for name in names], item_type)
+            if pa.types.is_time(item_type):
+                return pa.array([datetime.time.fromisoformat(name) for name in names], item_type)
+            return self.values(pa.array(names, pa.string()).cast(item_type), fold=self.ignore_case)
         except ValueError:
-            raise UsageError(f"the items are of type {kind}, and {', '.join(map(excerpt, names))} cannot be") from None
+            shown = ", ".join(map(excerpt, names))
+            raise UsageError(f"the items are of type {item_type}, and {shown} cannot be") from None
+
+    def _without_excluded(self, rows: Rows) -> Rows:
+        """The counters record which names matched an item, so that the run can warn of those that never did."""
+        named = self.named(self.excluded, rows.items.type)
+        is_excluded = as_mask(pc.is_in(rows.items, named))
+        matched = np.flatnonzero(as_mask(pc.is_in(named, rows.items.filter(is_excluded))))
+        counters = rows.counters + Counters(("excluded", self.excluded[index]) for index in matched)
+        return replace(rows, counters=counters).without_items(is_excluded, "excluded_items")
 
 
 def clean_text(texts: pa.Array, *, trim: bool = True, fold: bool = False) -> pa.Array:
@@ -81,7 +85,7 @@ def clean_text(texts: pa.Array, *, trim: bool = True, fold: bool = False) -> pa.
         texts = pc.utf8_trim(texts, _BLANKS)
     if fold:
         texts = pc.ascii_lower(texts)
-    if content.max(initial=0) <= 127:
+    if content.max(initial=0) <= 127:  # Only text beyond ASCII needs the slow path below.
         return texts
 
     def respell(text: str) -> str:
@@ -89,32 +93,45 @@ def clean_text(texts: pa.Array, *, trim: bool = True, fold: bool = False) -> pa.
         text = text.casefold() if fold else text
         return unicodedata.normalize("NFC", text) if trim and fold else text
 
-    foreign = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
-    encoded = texts.filter(foreign).dictionary_encode()
+    is_beyond_ascii = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
+    encoded = texts.filter(is_beyond_ascii).dictionary_encode()
     respelled = pa.array(map(respell, encoded.dictionary.to_pylist()), pa.string())
-    return pc.replace_with_mask(texts, foreign, respelled.take(encoded.indices))
+    return pc.replace_with_mask(texts, is_beyond_ascii, respelled.take(encoded.indices))
 
 
 def refuse_rounded(ids: pa.Array, name: str, source: str) -> None:
-    """A spreadsheet saves long numbers like 4.12340E+11, which makes many ids one."""
+    """Refuse long ids that were rounded. A spreadsheet saves them like 4.12340E+11, which makes many ids one."""
     refuse_rounded_floats(ids, name, source)
     if not pa.types.is_string(ids.type) or not len(ids):
         return
     data, starts, ends = spans_of(ids)
+    # A look at the place of the exponent's sign spares nearly every column the regular expression.
     if ends[-1] == starts[0] or not (data.take(ends - 3, mode="clip") == ord("+")).any():
         return
     for text in ids.filter(pc.match_substring_regex(ids, _SCIENTIFIC)).unique().to_pylist():
-        fraction, letter, exponent = re.findall(_SCIENTIFIC, text)[0]
-        # R writes a round number as 1e+05 or 1.2e+07 where that is shorter, and loses nothing.
-        is_round = len(text) <= int(exponent) < 15 and len(fraction) < 5 and not fraction.endswith("0")
-        if len(fraction) < int(exponent) and not (
-            is_round and (letter == "e" or (not fraction and int(exponent) < 11))
-        ):
+        if _has_lost_digits(text):
             raise UsageError(
                 f"in {source}, the column {excerpt(name)} holds {excerpt(text)}: a long number that was rounded, so "
                 "different ones have become the same. Export it again with that column as text, and do not save it "
                 "from a spreadsheet"
             )
+
+
+def _has_lost_digits(number: str) -> bool:
+    """Whether a number in scientific notation is likely to have been rounded.
+
+    >>> _has_lost_digits("4.12340E+11"), _has_lost_digits("1.2e+07")
+    (True, False)
+    """
+    fraction, letter, digits = re.findall(_SCIENTIFIC, number)[0]
+    exponent = int(digits)
+    if len(fraction) >= exponent:
+        return False
+    # R writes a round number as 1e+05 or 1.2e+07 where that is shorter, and loses nothing.
+    is_round = len(number) <= exponent < 15 and len(fraction) < 5 and not fraction.endswith("0")
+    # A spreadsheet writes a capital E, and rounds only numbers of twelve digits or more.
+    may_be_exact = letter == "e" or (not fraction and exponent < 11)
+    return not (is_round and may_be_exact)
 
 
 def refuse_rounded_floats(ids: pa.Array | pa.ChunkedArray, name: str, source: str) -> None:
@@ -132,4 +149,5 @@ def refuse_rounded_floats(ids: pa.Array | pa.ChunkedArray, name: str, source: st
 
 
 def as_mask(flags: pa.Array) -> Array:
+    """Arrow's booleans as NumPy's, with null as false."""
     return np.asarray(flags.fill_null(False) if flags.null_count else flags)

@@ -31,28 +31,36 @@ class Source:
         return f"Source({', '.join(map(redact, self.locations or [str(self.options.get('table'))]))})"
 
     def open(self, options: Options, tuning: Tuning, backend: Backend) -> Input:
-        name = printable(redact(", ".join(self.locations[:3]) or options.table or options.format or ""))
-        found: Input
-        if self.frame is not None and not is_spark_frame(self.frame):
-            from freqpairs.io.memory_input import MemoryInput
-
-            found = MemoryInput(self.frame, options, tuning, backend)
-        elif self.locations and options.format in (None, *FILE_FORMATS):
-            found = FileInput(self.locations, name, options, tuning, backend)
-        else:
-            found = cluster_of(backend, self._need(options)).open_source(self, name or "the DataFrame", options, tuning)
-        for option in () if found.is_text else _TEXT_ONLY:
-            if getattr(options, option):
-                raise UsageError(f"{spelled(option)} is for text files, and {found.name} is not one")
-        return found
+        """Find the input, and refuse the options that do not suit its format."""
+        opened = self._input(options, tuning, backend)
+        if not opened.is_text:
+            for option in _TEXT_ONLY:
+                if getattr(options, option):
+                    raise UsageError(f"{spelled(option)} is for text files, and {opened.name} is not one")
+        return opened
 
     def stored_at(self, options: Options, backend: Backend) -> list[str]:
         """Where the input is, so that no output replaces it or lands inside it."""
-        if self.locations or not (self.frame is None or is_spark_frame(self.frame)):
+        if self.locations or self._is_in_memory:
             return list(self.locations)
-        return cluster_of(backend, self._need(options)).source_locations(self, options)
+        return cluster_of(backend, self._reason_for_spark(options)).source_locations(self, options)
 
-    def _need(self, options: Options) -> str:
+    @property
+    def _is_in_memory(self) -> bool:
+        return self.frame is not None and not is_spark_frame(self.frame)
+
+    def _input(self, options: Options, tuning: Tuning, backend: Backend) -> Input:
+        if self._is_in_memory:
+            from freqpairs.io.frames.memory_input import MemoryInput  # The command line never needs it.
+
+            return MemoryInput(self.frame, options, tuning, backend)
+        name = printable(redact(", ".join(self.locations[:3]) or options.table or options.format or ""))
+        if self.locations and options.format in (None, *FILE_FORMATS):
+            return FileInput(self.locations, name, options, tuning, backend)
+        cluster = cluster_of(backend, self._reason_for_spark(options))
+        return cluster.open_source(self, name or "the DataFrame", options, tuning)
+
+    def _reason_for_spark(self, options: Options) -> str:
         if self.frame is not None:
             return "a Spark DataFrame"
         return "a catalog table" if options.table else f"the source {printable(options.format or '')}"

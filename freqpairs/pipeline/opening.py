@@ -4,9 +4,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from freqpairs.analysis.selection import PairFilter
-from freqpairs.analysis.shop import Shop
+from freqpairs.analysis.shop import Shop, read_shop
 from freqpairs.io.baskets import BasketInput, open_baskets
-from freqpairs.io.lookups.labels import Labels
+from freqpairs.io.lookups.labels import Labels, open_labels
 from freqpairs.io.run import Run
 from freqpairs.options import Options
 from freqpairs.stages.frequent import Threshold
@@ -28,9 +28,9 @@ def open_input(run: Run[Options]) -> OpenedInput:
     options = run.options
     with run.backend.stage("find input", quiet=True):
         baskets = open_baskets(run.source, options, run.tuning, run.backend)
-        labels = Labels(run) if options.labels else None
-        shop = Shop(run, baskets)
-    baskets = shop.reading
+        labels = open_labels(run) if options.labels else None
+        shop = read_shop(run, baskets.item_type)
+        baskets = shop.applied_to(baskets, run.backend)
     containing = baskets.cleaning.named(options.containing, baskets.item_type) if options.containing else None
     query = Query(Threshold(options.min_count or 1, options.min_support or Fraction(0)), containing)
     pair_filter = PairFilter(options.min_confidence, options.min_lift, shop.rulebook)

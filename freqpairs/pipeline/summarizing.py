@@ -33,7 +33,7 @@ def answer_of_pairs(command: str, counts: Counts, selected: Selected, columns: C
     shared_labels = run.backend.share(labels)
     rows = columns.rows(run.backend, selected.pairs, counters["pairs"], selected.items, shared_labels, run.tuning)
     rows = rows._replace(count=counters["rows"])
-    return _answer(command, counts, rows, counters, all_notices, _frequent_table(counts, items, labels))
+    return _answer(command, counts, rows, counters, all_notices, items, labels)
 
 
 def answer_of_table(
@@ -47,7 +47,7 @@ def answer_of_table(
 ) -> Answer:
     """For a result that is one small table on the driver, in order."""
     rows = ResultRows.of(counts.engine.backend, table, columns.order)
-    return _answer(command, counts, rows, counters or Counter(), all_notices, _frequent_table(counts, items, None))
+    return _answer(command, counts, rows, counters or Counter(), all_notices, items, None)
 
 
 def input_notices(counts: Counts, items: FrequentItems) -> list[str]:
@@ -73,18 +73,21 @@ def _answer(
     rows: ResultRows,
     counters: Counter[str],
     all_notices: list[str],
-    items: Callable[[], pa.Table],
+    items: FrequentItems,
+    labels: pa.Array | None,
 ) -> Answer:
     run = counts.opened.run
-    summary = _summary(command, counts, rows.count, counters, all_notices).with_columns(rows.schema)
+    summary = _summary(command, counts, rows.count, counters, all_notices, items).with_columns(rows.schema)
     with run.backend.stage(COUNT_PAIRS, quiet=True):
         counts.engine.drop_blocks()
-    answer = Answer(rows, summary, run.source, run.options, items)
+    answer = Answer(rows, summary, run.source, run.options, _frequent_table(counts, items, labels))
     answer.log_notices()
     return answer
 
 
-def _summary(command: str, counts: Counts, rows: int, counters: Counter[str], all_notices: list[str]) -> Summary:
+def _summary(
+    command: str, counts: Counts, rows: int, counters: Counter[str], all_notices: list[str], items: FrequentItems
+) -> Summary:
     opened, frequent, plan = counts.opened, counts.items.frequent, counts.pairs.plan
     backend, census = counts.engine.backend, counts.engine.census
     bitmap = None
@@ -108,7 +111,7 @@ def _summary(command: str, counts: Counts, rows: int, counters: Counter[str], al
         seconds=dict(backend.seconds),
         input=opened.input.details,
         labels=opened.labels.details if opened.labels else None,
-        catalogue=opened.shop.details,
+        catalogue=opened.shop.details(items.items, census.counters),
         options=opened.run.options.recorded(),
         backend=backend.name,
         application_id=backend.application_id,

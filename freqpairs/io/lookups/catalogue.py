@@ -1,8 +1,9 @@
-"""`--items`: the catalogue's columns that a run uses, as numbers by id. And the ids of `--exclude-items`."""
+"""Read the catalogue of `--items`, and the ids of `--exclude-items`, which are like a catalogue of one column."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.cleaning import Cleaning, as_mask
 from freqpairs.io.columns import require_column
 from freqpairs.io.lookups.ids import Ids, comparable
-from freqpairs.io.lookups.lookup_table import LookupTable
+from freqpairs.io.lookups.lookup_table import LookupTable, open_lookup_table
 from freqpairs.io.run import Run
 from freqpairs.io.tables import encoded, flat
 from freqpairs.kernels.baskets import sum_by_code
@@ -25,134 +26,169 @@ from freqpairs.options import Options
 log = logging.getLogger("freqpairs")
 
 UNKNOWN = -1
-_OWN_NAMES = {"--encoding": "--items-encoding", "--where": "--partner-where"}
 
 
 class CodedColumn(NamedTuple):
-    codes: Array  # UNKNOWN for an empty cell
+    """A column as a code for each row, and the distinct values that the codes stand for."""
+
+    codes: Array  # An empty cell has the code UNKNOWN.
     values: pa.Array
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Its arrays have an entry for each id, and a last one for the ids that it lacks."""
+    """The columns that a run uses. Each array has an entry for each id, and a last one for all ids that it lacks."""
 
     name: str
     id_column: str
     ids: Ids
-    columns: dict[str, CodedColumn]  # by the names in the options
-    may_be_partner: Array | None
+    columns: dict[str, CodedColumn]  # The keys are the names as the options spell them.
+    may_be_partner: Array | None  # This is None without --partner-where.
 
-    def by(self, level: str) -> "Catalogue":
-        """The catalogue of the values of one column. A value may be a partner if any of its items may."""
-        codes, values = self.columns[level]
-        known = np.flatnonzero(codes != UNKNOWN)
-        ids, id_of, _ = Ids.of(values, values.type, fold=False)
-        id_of = id_of[codes[known]]
-        others = {name: CodedColumn(each.codes[known], each.values) for name, each in self.columns.items()}
-        columns = {name: _agreed(self.name, name, each, ids, id_of) for name, each in others.items()}
-        may = self.may_be_partner
-        may = None if may is None else sum_by_code(id_of, may[known], len(ids) + 1) > 0
-        return replace(self, ids=ids, columns=columns, may_be_partner=may)
+    def of_categories(self, column: str) -> "Catalogue":
+        """The catalogue whose ids are the values of `column`. A category may be a partner if any of its items may."""
+        codes, categories = self.columns[column]
+        items = np.flatnonzero(codes != UNKNOWN)
+        ids, position_of_code, _ = Ids.of(categories, categories.type, fold=False)
+        id_of_item = position_of_code[codes[items]]
+        columns = {
+            name: _by_id(self.name, name, CodedColumn(each.codes[items], each.values), ids, id_of_item)
+            for name, each in self.columns.items()
+        }
+        may_be_partner = None
+        if self.may_be_partner is not None:
+            may_be_partner = sum_by_code(id_of_item, self.may_be_partner[items], len(ids) + 1) > 0
+        return replace(self, ids=ids, columns=columns, may_be_partner=may_be_partner)
+
+
+class _DistinctRows(NamedTuple):
+    """A table's rows, in which those that are equal and lie in one block have become one."""
+
+    ids: Ids
+    id_of_row: Array
+    counts: Array  # This is how many of the table's rows each stands for.
+    columns: list[CodedColumn]
 
 
 def read_catalogue(run: Run[Options], item_type: pa.DataType) -> Catalogue:
     options = run.options
-    table = LookupTable("items", run, options.items_encoding, _OWN_NAMES)
+    table = open_lookup_table("items", run)
     if not table.columns:
         raise UsageError(f"--items needs a row for each item, but {table.name} is empty")
     log.info("--items: the ids are in the column %s", excerpt(table.id_column))
-    names = list(dict.fromkeys([*filter(None, [options.item_level]), *options.different, *options.same]))
-    own_names = [table.columns[require_column(name, table.columns, table.name)] for name in names]
-    folded = [options.ignore_case and name == options.item_level for name in names]
-    ids, id_of, counts, read = _read(table, run, item_type, list(zip(own_names, folded, strict=True)))
-    columns = {name: _agreed(table.name, name, each, ids, id_of) for name, each in zip(names, read, strict=True)}
+    names = [name for name in dict.fromkeys([options.item_level, *options.different, *options.same]) if name]
+    stored_names = [table.columns[require_column(name, table.columns, table.name)] for name in names]
+    rows = _read(table, item_type, stored_names)
+    columns = {}
+    for name, column in zip(names, rows.columns, strict=True):
+        cleaned = _cleaned(column, fold=options.ignore_case and name == options.item_level)
+        columns[name] = _by_id(table.name, name, cleaned, rows.ids, rows.id_of_row)
     may_be_partner = None
     if options.partner_where:
-        passing, passing_of, passing_counts, _ = _read(table, run, item_type, [], options.partner_where)
-        passed = sum_by_code(ids.lookup.positions([passing.keys])[passing_of], passing_counts, len(ids) + 1)
-        may_be_partner = passed > 0
-        for first in np.flatnonzero(may_be_partner & (passed < sum_by_code(id_of, counts, len(ids) + 1)))[:1]:
-            raise _disagreement(table.name, ids, first, "whether they meet --partner-where")
-    return Catalogue(table.name, table.id_column, ids, columns, may_be_partner)
+        may_be_partner = _passing_ids(table.name, rows, _read(table, item_type, where=options.partner_where))
+    return Catalogue(table.name, table.id_column, rows.ids, columns, may_be_partner)
 
 
 def read_excluded(run: Run[Options], item_type: pa.DataType) -> Ids | None:
-    table = LookupTable("exclude_items", run, run.options.items_encoding, _OWN_NAMES)
+    table = open_lookup_table("exclude_items", run)
     if not table.columns:
         return None
     log.info("--exclude-items: the ids are in the column that starts with %s", excerpt(table.id_column))
-    ids, *_ = _read(table, run, item_type, [], with_header=table.may_lack_header)
-    return ids
+    return _read(table, item_type, header_is_data=table.may_lack_header).ids
 
 
 def _read(
     table: LookupTable,
-    run: Run[Options],
     item_type: pa.DataType,
-    columns: Sequence[tuple[str, bool]],
-    where: str | None = None,
+    columns: Sequence[str] = (),
     *,
-    with_header: bool = False,
-) -> tuple[Ids, Array, Array, list[CodedColumn]]:
-    """The ids; and of the rows, their id, how often they come, and their `columns`, each maybe with its case folded."""
-    fold = run.options.ignore_case
-    tables, schema = table.read(table.id_column, *(name for name, _ in columns), where=where)
-
-    def compact(rows: pa.Table) -> tuple[pa.Array, Array, list[CodedColumn]]:
-        keys = comparable(flat(rows.column(0)), item_type, fold=fold)
-        cells = [CodedColumn(*encoded(rows.column(place + 1))) for place in range(len(columns))]
-        repeats, firsts = encode(keys, *(pa.array(each.codes) for each in cells))
-        has_id = as_mask(keys.is_valid())[firsts]
-        firsts, counts = firsts[has_id], np.bincount(repeats, minlength=len(has_id))[has_id]
-        cells = [CodedColumn(_narrow(each.codes[firsts]), each.values) for each in cells]
-        return distinct(keys, firsts), _narrow(counts), cells
-
-    first_row = pa.table([[table.id_column]], [table.id_column]) if with_header else schema.empty_table()
-    with table.reading(), run.backend.stage("read catalogue", quiet=True):
-        keys, counts, cells = zip(compact(first_row), *tables.map(compact).collect(), strict=True)
-    if (nbytes := sum(each.nbytes for each in keys)) > limits.FREQUENT_TEXT_BYTES:
+    where: str | None = None,
+    header_is_data: bool = False,
+) -> _DistinctRows:
+    """Bring the ids and the `columns` to the driver, of the rows that meet the condition `where`."""
+    fold = table.run.options.ignore_case
+    tables, schema = table.read(table.id_column, *columns, where=where)
+    compact = partial(_compacted, item_type, fold)
+    # There is always a first block, so that even an empty table has arrays of the right types.
+    first_block = pa.table([[table.id_column]], [table.id_column]) if header_is_data else schema.empty_table()
+    with table.reading(), table.run.backend.stage("read catalogue", quiet=True):
+        keys, counts, cells = zip(compact(first_block), *tables.map(compact).collect(), strict=True)
+    nbytes = sum(each.nbytes for each in keys)
+    if nbytes > limits.FREQUENT_TEXT_BYTES:
         raise UsageError(
             f"the ids in {table.name} are {nbytes >> 20:,} MB, and the limit is {limits.FREQUENT_TEXT_BYTES >> 20:,} "
             "MB. Give a table with one row for each item that is sold"
         )
-    every_key = pa.concat_arrays(keys)
-    del keys
-    id_of, firsts = encode(every_key)
-    joined = [_joined(parts, folded) for (_, folded), *parts in zip(columns, *cells, strict=True)]
-    return Ids(distinct(every_key, firsts), schema.types[0], fold=fold), id_of, np.concatenate(counts), joined
+    all_keys = pa.concat_arrays(keys)
+    del keys  # They may be a gigabyte.
+    id_of_row, firsts = encode(all_keys)
+    ids = Ids(distinct(all_keys, firsts), schema.types[0], fold=fold)
+    whole_columns = [_concatenated(blocks) for blocks in zip(*cells, strict=True)]
+    return _DistinctRows(ids, id_of_row, np.concatenate(counts), whole_columns)
+
+
+def _compacted(item_type: pa.DataType, fold: bool, block: pa.Table) -> tuple[pa.Array, Array, list[CodedColumn]]:
+    """The distinct rows of a block that have an id: their ids, how often each row comes, and their other columns."""
+    keys = comparable(flat(block.column(0)), item_type, fold=fold)
+    columns = [CodedColumn(*encoded(column)) for column in block.columns[1:]]
+    row_codes, firsts = encode(keys, *(pa.array(column.codes) for column in columns))
+    has_id = as_mask(keys.is_valid())[firsts]
+    counts = np.bincount(row_codes, minlength=len(firsts))[has_id]
+    firsts = firsts[has_id]
+    columns = [CodedColumn(_narrow(column.codes[firsts]), column.values) for column in columns]
+    return distinct(keys, firsts), _narrow(counts), columns
 
 
 def _narrow(numbers: Array) -> Array:
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
-def _joined(parts: Sequence[CodedColumn], fold: bool) -> CodedColumn:
-    values = Cleaning(is_text=True).values(pa.concat_arrays([part.values for part in parts]), fold=fold)
+def _concatenated(blocks: Sequence[CodedColumn]) -> CodedColumn:
+    """Join the blocks of a column. A value may then have several codes, until the column is `_cleaned`."""
+    starts = np.cumsum([0, *(len(block.values) for block in blocks[:-1])], dtype=np.uint32)
+    codes = [block.codes.astype(np.uint32) + start for start, block in zip(starts, blocks, strict=True)]
+    return CodedColumn(np.concatenate(codes), pa.concat_arrays([block.values for block in blocks]))
+
+
+def _cleaned(column: CodedColumn, *, fold: bool) -> CodedColumn:
+    """Give equal values one code, and empty ones the code UNKNOWN."""
+    values = Cleaning(is_text=True).values(column.values, fold=fold)
     is_known = as_mask(values.is_valid())
     values = values.drop_null()
-    code_of = np.full(len(is_known), UNKNOWN, np.int32)
-    code_of[is_known], firsts = encode(values)
-    starts = np.cumsum([0, *(len(part.values) for part in parts)])
-    codes = np.concatenate([code_of[start:][part.codes] for start, part in zip(starts, parts, strict=False)])
-    return CodedColumn(codes, distinct(values, firsts))
+    new_codes = np.full(len(is_known), UNKNOWN, np.int32)
+    new_codes[is_known], firsts = encode(values)
+    return CodedColumn(new_codes[column.codes], distinct(values, firsts))
 
 
-def _agreed(source: str, name: str, of_rows: CodedColumn, ids: Ids, id_of: Array) -> CodedColumn:
+def _by_id(source: str, name: str, by_row: CodedColumn, ids: Ids, id_of_row: Array) -> CodedColumn:
+    """Turn a value for each row into one for each id. All the rows of an id must agree."""
     codes = np.full(len(ids) + 1, UNKNOWN, np.int32)
-    codes[id_of] = of_rows.codes
-    for row in np.flatnonzero(codes[id_of] != of_rows.codes)[:1]:
-        both = of_rows.codes[row], codes[id_of[row]]
-        one, other = ("nothing" if code == UNKNOWN else _shown(of_rows.values, code) for code in both)
-        raise _disagreement(source, ids, id_of[row], f"{excerpt(name)}: {one} and {other}")
-    return CodedColumn(codes, of_rows.values)
+    codes[id_of_row] = by_row.codes
+    disagrees = codes[id_of_row] != by_row.codes
+    if disagrees.any():
+        row = disagrees.argmax()
+        one = _shown(by_row.values, by_row.codes[row])
+        other = _shown(by_row.values, codes[id_of_row[row]])
+        raise _disagreement(source, ids, id_of_row[row], f"{excerpt(name)}: {one} and {other}")
+    return CodedColumn(codes, by_row.values)
 
 
-def _disagreement(source: str, ids: Ids, position: int, matter: str) -> UsageError:
+def _passing_ids(source: str, rows: _DistinctRows, passing: _DistinctRows) -> Array:
+    """For each id, whether its rows meet --partner-where. Either all of them must, or none."""
+    size = len(rows.ids) + 1
+    id_of_passing_row = rows.ids.lookup.positions([passing.ids.keys])[passing.id_of_row]
+    passed = sum_by_code(id_of_passing_row, passing.counts, size)
+    passed_in_part = (passed > 0) & (passed < sum_by_code(rows.id_of_row, rows.counts, size))
+    if passed_in_part.any():
+        raise _disagreement(source, rows.ids, int(passed_in_part.argmax()), "whether they meet --partner-where")
+    return passed > 0
+
+
+def _disagreement(source: str, ids: Ids, position: int, subject: str) -> UsageError:
     return UsageError(
-        f"in {source}, two rows for {_shown(ids.keys, position)} disagree on {matter}. Correct one of them"
+        f"in {source}, two rows for {_shown(ids.keys, position)} disagree on {subject}. Correct one of them"
     )
 
 
-def _shown(values: pa.Array, position: int) -> str:
-    return excerpt(python_values(values[position : position + 1])[0])
+def _shown(values: pa.Array, code: int) -> str:
+    return "nothing" if code == UNKNOWN else excerpt(python_values(values[code : code + 1])[0])

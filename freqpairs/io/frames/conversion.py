@@ -1,4 +1,7 @@
-"""A column of a pandas or Polars frame as Arrow. These raise Arrow's errors, or a TypeError, if it has no one type."""
+"""Convert a column of a pandas or Polars frame to Arrow.
+
+A column whose values have no common type raises one of Arrow's errors, or a TypeError.
+"""
 
 import contextlib
 import datetime
@@ -17,8 +20,8 @@ _LISTS = list, tuple, set, frozenset, np.ndarray
 
 
 def from_pandas(column: Any) -> pa.Array | pa.ChunkedArray:
-    """`column` is a Series or an Index."""
-    if hasattr(column.dtype, "fill_value"):  # sparse
+    """Convert a Series or an Index."""
+    if hasattr(column.dtype, "fill_value"):  # Only a sparse column has one.
         column = column.array.to_dense()
     if column.dtype == object:
         return _from_objects(np.asarray(column))
@@ -36,7 +39,10 @@ def from_polars(column: Any) -> pa.Array | pa.ChunkedArray:
 
 
 def _from_objects(cells: Any) -> pa.Array | pa.ChunkedArray:
-    """Arrow takes the type of dates and times from the first, and forces the others into it without a word."""
+    """Convert Python objects, with Arrow's own fast conversion where that is safe.
+
+    It is not safe for dates and times, where Arrow silently forces all values into the type of the first.
+    """
     with contextlib.suppress(pa.ArrowInvalid, pa.ArrowTypeError):
         array = pa.array(cells, from_pandas=True)
         if not _holds_times(array.type) or set(map(type, cells)) <= {datetime.date, type(None)}:
@@ -49,12 +55,12 @@ def _in_one_piece(cells: Any) -> pa.Array:
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def _holds_times(kind: pa.DataType) -> bool:
-    if is_list(kind):
-        return _holds_times(kind.value_type)
-    if pa.types.is_struct(kind):
-        return any(_holds_times(field.type) for field in kind)
-    return bool(pa.types.is_temporal(kind))
+def _holds_times(data_type: pa.DataType) -> bool:
+    if is_list(data_type):
+        return _holds_times(data_type.value_type)
+    if pa.types.is_struct(data_type):
+        return any(_holds_times(field.type) for field in data_type)
+    return bool(pa.types.is_temporal(data_type))
 
 
 def _is_missing(cell: Any) -> bool:
@@ -62,29 +68,32 @@ def _is_missing(cell: Any) -> bool:
 
 
 def _cell_by_cell(cells: Sequence[Any]) -> pa.Array:
+    """Convert what Arrow refuses or would change, by looking at the type of every cell."""
     present = [cell for cell in cells if cell is not None]
-    sorts = set(map(_sort_of, present))
-    if len(sorts) > 1:
-        raise TypeError(f"it mixes {' and '.join(sorted(sorts))}")
+    families = set(map(_family_of, present))
+    if len(families) > 1:
+        raise TypeError(f"it mixes {' and '.join(sorted(families))}")
     is_null = pa.array([cell is None for cell in cells], pa.bool_())
-    if sorts == {"lists"}:
+    if families == {"lists"}:
         offsets = offsets_of(np.array([0 if cell is None else len(cell) for cell in cells]))
         return pa.LargeListArray.from_arrays(offsets, _in_one_piece(list(chain.from_iterable(present))), mask=is_null)
-    if sorts == {"dicts"}:
+    if families == {"dicts"}:
         names = list(dict.fromkeys(chain.from_iterable(present)))
         fields = [_in_one_piece([(cell or {}).get(name) for cell in cells]) for name in names]
         return pa.StructArray.from_arrays(fields, names, mask=is_null)
-    if sorts == {"periods"}:
+    if families == {"periods"}:
         return pa.array([None if cell is None else str(cell) for cell in cells])
-    if sorts & {"dates with no zone", "zoned times"} and any(isinstance(cell, datetime.datetime) for cell in present):
+    if families & {"dates with no zone", "zoned times"} and any(
+        isinstance(cell, datetime.datetime) for cell in present
+    ):
         unit = "ns" if any(getattr(cell, "nanosecond", 0) for cell in present) else "us"
-        zone = "UTC" if "zoned times" in sorts else None
+        zone = "UTC" if "zoned times" in families else None
         return pa.array(map(_with_a_time, cells), pa.timestamp(unit, zone))
     return pa.array(cells, from_pandas=True)
 
 
-def _sort_of(cell: Any) -> str:
-    """Values of one sort can share a column."""
+def _family_of(cell: Any) -> str:
+    """Name the family of a cell's type, as a message would. Only values of one family can share a column."""
     if isinstance(cell, datetime.date):
         return "zoned times" if getattr(cell, "tzinfo", None) else "dates with no zone"
     if isinstance(cell, datetime.time):

@@ -1,0 +1,1 @@
+"""Data that the caller of the library holds in memory, such as a pandas or Polars DataFrame."""
