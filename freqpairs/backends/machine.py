@@ -4,6 +4,7 @@ import contextlib
 import math
 import os
 import re
+import sys
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -54,13 +55,14 @@ def task_bytes(slots: int) -> int:
 
 
 def _machine_memory() -> Memory:
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    try:
-        return Memory(total, _sum_of_fields(Path("/proc/meminfo"), "MemAvailable") << 10)
-    except OSError:  # macOS says nothing of what is free, but this process's own peak is known, in bytes
-        import resource
+    if sys.platform == "linux":
+        # psutil reads this same file. Importing it would slow every start, and every executor would need it installed.
+        meminfo = Path("/proc/meminfo").read_text()
+        return Memory(_sum_of_fields(meminfo, "MemTotal") << 10, _sum_of_fields(meminfo, "MemAvailable") << 10)
+    import psutil
 
-        return Memory(total, total - resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    figures = psutil.virtual_memory()
+    return Memory(figures.total, figures.available)
 
 
 @cache
@@ -97,11 +99,12 @@ def _memory_limit(group: Path) -> int:
 
 def _memory_in_use(group: Path) -> int:
     """Return the memory that a cgroup uses, without the file cache."""
+    statistics = (group / "memory.stat").read_text()
     if (group / "memory.max").exists():  # version 2
-        return _sum_of_fields(group / "memory.stat", "anon", "shmem")
-    return _sum_of_fields(group / "memory.stat", "total_rss", "total_shmem")
+        return _sum_of_fields(statistics, "anon", "shmem")
+    return _sum_of_fields(statistics, "total_rss", "total_shmem")
 
 
-def _sum_of_fields(file: Path, *names: str) -> int:
-    """Add up some fields of a file in which each line holds a name and a number."""
-    return sum(map(int, re.findall(rf"(?m)^(?:{'|'.join(names)}):? +(\d+)", file.read_text())))
+def _sum_of_fields(listing: str, *names: str) -> int:
+    """Add up some fields of a listing in which each line holds a name and a number."""
+    return sum(map(int, re.findall(rf"(?m)^(?:{'|'.join(names)}):? +(\d+)", listing)))

@@ -6,14 +6,20 @@ import os
 import re
 import shutil
 import stat
+import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import IO, NamedTuple, TypeVar
 
+from freqpairs.backends import access
 from freqpairs.errors import UsageError, printable, redact
 
 T = TypeVar("T")
-_ACLS = "system.posix_acl_access", "system.posix_acl_default"
+IS_WINDOWS = sys.platform == "win32"
+_WINDOWS_INVALID_NAME = 123  # the error for a name with a wildcard in it, which no file can have
+_WINDOWS_JUNCTION = 0xA0000003  # the reparse tag of a junction, which is a kind of link to a folder
+_WINDOWS_RENAME_PAUSES = 0.05, 0.1, 0.25, 0.5, 1.0  # seconds
 
 
 class Entry(NamedTuple):
@@ -28,8 +34,8 @@ class Entry(NamedTuple):
 
 
 def has_scheme(location: str) -> bool:
-    """Tell whether a location is a URL, such as `s3a://bucket/key`."""
-    return bool(re.match(r"[a-zA-Z][\w+.-]*:/", location))
+    """Tell whether a location is a URL, such as `s3a://bucket/key`. A single letter is a drive, not a scheme."""
+    return bool(re.match(r"[a-zA-Z][\w+.-]+:/", location))
 
 
 def reason(error: OSError) -> str:
@@ -42,6 +48,7 @@ class Path(ABC):
 
     uri: str
     local: str | None = None  # the path as Python opens it, if it is on a disk that is mounted
+    ignores_case = False  # whether a glob's `*.csv` also matches `A.CSV`
 
     def __str__(self) -> str:
         """Spell the path for a message, with no password."""
@@ -126,7 +133,7 @@ class Path(ABC):
 
     @abstractmethod
     def copy_access(self, model: "Path") -> None:
-        """Take the mode, group and ACL of another path."""
+        """Take the permissions of another path."""
 
     @abstractmethod
     def rename(self, target: "Path") -> bool:
@@ -145,17 +152,45 @@ class LocalPath(Path):
     """A path on a disk that this machine has mounted."""
 
     local: str
+    ignores_case = IS_WINDOWS
 
     def __init__(self, path: str) -> None:
-        self.local, self.uri = path, f"file:{path}"
+        """`path` is absolute, and spelled as this system spells it."""
+        self.local = path
+        self.uri = _file_uri(path)
 
     @classmethod
     def of(cls, location: str) -> "LocalPath | None":
         """Return the path that a user's location names, or None if it is on another filesystem."""
-        path = re.sub(r"^file:(//(localhost)?)?(?=/)", "", location)
+        path = _without_file_scheme(location)
         if "\0" in path:
             raise UsageError(f"the path {printable(path)} holds a zero byte")
-        return None if has_scheme(path) else cls("/" + os.path.abspath(os.path.expanduser(path)).lstrip("/"))
+        if has_scheme(path):
+            return None
+        path = os.path.abspath(os.path.expanduser(path))
+        if not IS_WINDOWS:
+            path = "/" + path.lstrip("/")  # Python keeps two leading slashes, which would read as a host in a URI.
+        return cls(path)
+
+    def __truediv__(self, name: str) -> "LocalPath":
+        return LocalPath(self.local.rstrip(os.sep) + os.sep + name.replace("/", os.sep))
+
+    @property
+    def parent(self) -> "LocalPath":
+        return LocalPath(os.path.dirname(self.local))
+
+    def contains(self, other: Path) -> bool:
+        if super().contains(other):
+            return True
+        if other.local is None:
+            return False
+        # Many disks ignore case, and macOS keeps the user's spelling even in a resolved path.
+        if not f"{other.uri}/".lower().startswith(self.uri.lower().rstrip("/") + "/"):
+            return False
+        try:
+            return os.path.samefile(self.local, other.local[: len(self.local)])
+        except OSError:
+            return False
 
     def resolved(self) -> "LocalPath":
         return LocalPath(os.path.realpath(self.local))
@@ -165,7 +200,11 @@ class LocalPath(Path):
             status = os.lstat(self.local)
         except (FileNotFoundError, NotADirectoryError):
             return None
-        is_link = stat.S_ISLNK(status.st_mode)
+        except OSError as error:
+            if getattr(error, "winerror", None) == _WINDOWS_INVALID_NAME:
+                return None
+            raise
+        is_link = stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", None) == _WINDOWS_JUNCTION
         if is_link:
             try:
                 status = os.stat(self.local)
@@ -186,42 +225,39 @@ class LocalPath(Path):
         return open(self.local, "wb")
 
     def flush(self) -> None:
-        descriptor = os.open(self.local, os.O_RDONLY)
+        # Windows flushes only what is open for writing, and a folder cannot be.
+        if IS_WINDOWS and os.path.isdir(self.local):
+            return
+        descriptor = os.open(self.local, os.O_RDWR if IS_WINDOWS else os.O_RDONLY)
         try:
             os.fsync(descriptor)
         except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EBADF):  # a mount that offers no flush
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EBADF):  # Some mounts offer no flush.
                 raise
         finally:
             os.close(descriptor)
 
     def make_folder(self, like: Path | None = None) -> None:
-        os.makedirs(self.local, 0o700 if like else 0o777)
         if like:
-            self.copy_access(like)
-            os.chmod(self.local, os.stat(self.local).st_mode | 0o700)  # or the owner could not fill it
+            access.make_folder_like(self.local, like.local or "")
+        else:
+            os.makedirs(self.local)
 
     def copy_access(self, model: Path) -> None:
-        source = model.local or ""
-        wanted = os.stat(source)
-        if os.stat(self.local).st_gid != wanted.st_gid:
-            os.chown(self.local, -1, wanted.st_gid)
-        with contextlib.suppress(PermissionError):  # only root can give a file away
-            os.chown(self.local, wanted.st_uid, -1)
-        current_acls, wanted_acls = _acls(self.local), _acls(source)
-        for name in current_acls.keys() - wanted_acls.keys():  # These were inherited from the parent folder.
-            os.removexattr(self.local, name)
-        for name, acl in wanted_acls.items():
-            os.setxattr(self.local, name, acl)
-        if os.stat(self.local).st_mode != wanted.st_mode:
-            os.chmod(self.local, stat.S_IMODE(wanted.st_mode))
+        access.copy_access(self.local, model.local or "")
 
     def rename(self, target: Path) -> bool:
-        try:
-            os.rename(self.local, target.local or "")
-        except OSError:
-            return False
-        return True
+        # Windows renames nothing that is open, and its virus scanner and indexer open each new file for a moment.
+        pauses = list(_WINDOWS_RENAME_PAUSES) if IS_WINDOWS else []
+        while True:
+            try:
+                os.rename(self.local, target.local or "")
+            except OSError as error:
+                if not (pauses and isinstance(error, PermissionError)):
+                    return False
+                time.sleep(pauses.pop(0))
+            else:
+                return True
 
     def delete(self) -> bool:
         try:
@@ -236,11 +272,20 @@ class LocalPath(Path):
         return True
 
     def _at(self, uri: str) -> "LocalPath":
-        return LocalPath(uri.removeprefix("file:"))
+        return LocalPath(_without_file_scheme(uri).replace("/", os.sep))
 
 
-def _acls(path: str) -> dict[str, bytes]:
-    try:
-        return {name: os.getxattr(path, name) for name in os.listxattr(path) if name in _ACLS}
-    except (AttributeError, OSError):  # a system or a filesystem that has none
-        return {}
+def _file_uri(path: str) -> str:
+    """Spell a local path as Java does: `file:/data`, `file:/C:/data`, or `file:////server/share` for a UNC path."""
+    path = path.replace(os.sep, "/")
+    if path.startswith("//"):
+        return f"file://{path}"
+    return f"file:/{path.removeprefix('/')}"
+
+
+def _without_file_scheme(location: str) -> str:
+    """Turn a `file:` URI into a path. Any other location is returned as it is."""
+    path = re.sub(r"^file:(//(localhost)?)?(?=/)", "", location)
+    if IS_WINDOWS and path != location:
+        return re.sub(r"^/(?=[a-zA-Z]:)", "", path)
+    return path

@@ -7,6 +7,7 @@ import ctypes
 import gc
 import os
 import sys
+from collections.abc import Callable
 
 # These are the numbers of two settings in glibc's malloc.h.
 _M_TRIM_THRESHOLD = -1
@@ -21,7 +22,7 @@ def prepare_process() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
     # glibc hands each block's freed arrays back to the system, and the next block waits for fresh pages.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+    if mallopt := _glibc_function("mallopt"):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 128 << 20)
     gc.set_threshold(100_000)  # Importing makes many objects and no garbage.
@@ -33,7 +34,7 @@ def give_back_memory() -> None:
 
     gc.collect()
     pa.default_memory_pool().release_unused()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+    if trim := _glibc_function("malloc_trim"):
         trim(0)
 
 
@@ -50,6 +51,13 @@ def load_arrow_without_pandas() -> None:
         pa.array([])  # Arrow looks for pandas once, and remembers the answer.
     finally:
         sys.meta_path.remove(hider)
+
+
+def _glibc_function(name: str) -> Callable[..., int] | None:
+    """Return a function of Linux's C library, or None on another system or with a library that lacks it."""
+    if sys.platform != "linux":
+        return None
+    return getattr(ctypes.CDLL(None), name, None)
 
 
 class _NoPandas:

@@ -1,4 +1,7 @@
-"""Globs, with one meaning on every filesystem: `*`, `?`, `[a-z]`, `{a,b}`, and `**` for any depth of folders."""
+"""Globs, with one meaning on every filesystem: `*`, `?`, `[a-z]`, `{a,b}`, and `**` for any depth of folders.
+
+On Windows' own disks they ignore case, and a backslash separates folders instead of escaping a character.
+"""
 
 import fnmatch
 import re
@@ -54,8 +57,10 @@ class Glob:
 
     def covers(self, path: Path) -> bool:
         """Tell whether this glob would read all files of the folder `path`, because it or a folder above it matches."""
-        names = path.uri.removeprefix(self.root.uri).strip("/").split("/")
-        return self.root.contains(path) and any(_covers(parts, names) for parts in self._patterns())
+        if not self.root.contains(path):
+            return False
+        names = path.uri[len(self.root.uri) :].strip("/").split("/")
+        return any(_covers(parts, names, path.ignores_case) for parts in self._patterns())
 
     def _patterns(self) -> Iterator[list[str]]:
         """Expand the braces, and split each alternative into its parts, one for each level of folders."""
@@ -90,11 +95,11 @@ def _matches(entry: Entry, parts: Sequence[str], above: tuple[str, ...] = ()) ->
         above = descend(entry.path, entry.path.resolved(), above)
         yield from _matches(entry, rest)
         for child in entry.path.children():
-            if _name_matches(child.path.name, part):
+            if _name_matches(child.path.name, part, entry.path.ignores_case):
                 yield from _matches(child, parts, above)
     else:
         for child in entry.path.children():
-            if not _name_matches(child.path.name, part):
+            if not _name_matches(child.path.name, part, entry.path.ignores_case):
                 continue
             if child.fault:
                 yield child  # A link that leads nowhere may have been a folder that matched, so it is reported.
@@ -102,20 +107,24 @@ def _matches(entry: Entry, parts: Sequence[str], above: tuple[str, ...] = ()) ->
                 yield from _matches(child, rest, above)
 
 
-def _covers(parts: Sequence[str], names: Sequence[str]) -> bool:
+def _covers(parts: Sequence[str], names: Sequence[str], ignore_case: bool) -> bool:
     """Tell whether the parts of a pattern match these nested folder names, or the first few of them."""
     if not parts:
         return True
     if not names:
         return parts[0] == "**"
     if parts[0] == "**":
-        return _covers(parts[1:], names) or (_name_matches(names[0], "**") and _covers(parts, names[1:]))
-    return _name_matches(names[0], parts[0]) and _covers(parts[1:], names[1:])
+        if _covers(parts[1:], names, ignore_case):
+            return True
+        return not is_ignored_name(names[0]) and _covers(parts, names[1:], ignore_case)
+    return _name_matches(names[0], parts[0], ignore_case) and _covers(parts[1:], names[1:], ignore_case)
 
 
-def _name_matches(name: str, pattern: str) -> bool:
+def _name_matches(name: str, pattern: str, ignore_case: bool) -> bool:
     """Match one name. A wildcard passes over ignored names, unless the pattern itself starts with `_` or `.`."""
     if is_ignored_name(name) and not pattern.startswith(("_", ".")):
         return False
+    if ignore_case:
+        name, pattern = name.lower(), pattern.lower()
     # fnmatch negates a set with `!`, and has no backslash: it takes a character in brackets literally.
     return fnmatch.fnmatchcase(name, re.sub(r"\\(.)", r"[\1]", pattern.replace("[^", "[!")))
