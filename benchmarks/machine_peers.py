@@ -51,18 +51,7 @@ def duckdb_join(case: Case, output: Path) -> None:
 
 def scipy_product(case: Case, output: Path) -> None:
     """AᵀA in threaded blocks of rows. A band of rows meets only the columns up to it, which saves much work."""
-    from scipy import sparse
-
-    baskets, codes, names = _read(case)
-    shape = int(baskets.max()) + 1, int(codes.max()) + 1
-    if np.all(baskets[1:] >= baskets[:-1]):
-        starts = np.searchsorted(baskets, np.arange(shape[0] + 1, dtype=np.int32)).astype(np.int32)
-        matrix = sparse.csr_array((np.ones(len(codes), np.int32), codes, starts), shape, copy=not case.tidy)
-    else:
-        matrix = sparse.csr_array((np.ones(len(codes), np.int32), (baskets, codes)), shape)
-    if not case.tidy:
-        matrix.sum_duplicates()
-        matrix.data[:] = 1
+    matrix, names = read_matrix(case, np.int32)
     counts = np.bincount(matrix.indices)
     frequent = np.flatnonzero(counts >= case.min_count)
     frequent = frequent[np.argsort(-counts[frequent])]
@@ -85,7 +74,7 @@ def scipy_product(case: Case, output: Path) -> None:
             pending += [threads.submit(block, columns, row, min(stop, row + step)) for row in range(first, stop, step)]
         blocks = [each.result() for each in pending]
     one, other, pair_count = np.concatenate([np.empty((3, 0), int), *blocks], axis=1)
-    items = pa.array(frequent) if names is None else names.take(frequent)
+    items = named(frequent, names)
     _write(pa.table({"item_a": items.take(one), "item_b": items.take(other), "pair_count": pair_count}), output)
 
 
@@ -98,10 +87,29 @@ def fastapriori_pairs(case: Case, output: Path) -> None:
     frame = pd.DataFrame({"basket": baskets, "item": codes}, copy=False)
     rules = fastapriori.find_associations(frame, "basket", "item", min_support=support, sorted_by=None)
     rules = rules[rules["item_A"] < rules["item_B"]]
-    one, other = (
-        pa.array(rules[name]) if names is None else names.take(rules[name].to_numpy()) for name in ("item_A", "item_B")
-    )
+    one, other = (named(rules[name].to_numpy(), names) for name in ("item_A", "item_B"))
     _write(pa.table({"item_a": one, "item_b": other, "pair_count": rules["instances"].to_numpy(np.int64)}), output)
+
+
+def read_matrix(case: Case, dtype: type) -> tuple[Any, pa.Array | None]:
+    """A sparse matrix of ones, with a row for each basket, and the names of its columns as `_read` gives them."""
+    from scipy import sparse
+
+    baskets, codes, names = _read(case)
+    shape = int(baskets.max()) + 1, int(codes.max()) + 1
+    if np.all(baskets[1:] >= baskets[:-1]):
+        starts = np.searchsorted(baskets, np.arange(shape[0] + 1, dtype=np.int32)).astype(np.int32)
+        matrix = sparse.csr_array((np.ones(len(codes), dtype), codes, starts), shape, copy=not case.tidy)
+    else:
+        matrix = sparse.csr_array((np.ones(len(codes), dtype), (baskets, codes)), shape)
+    if not case.tidy:
+        matrix.sum_duplicates()
+        matrix.data[:] = 1
+    return matrix, names
+
+
+def named(codes: NDArray[Any], names: pa.Array | None) -> pa.Array:
+    return pa.array(codes) if names is None else names.take(codes)
 
 
 def _read(case: Case) -> tuple[NDArray[Any], NDArray[Any], pa.Array | None]:

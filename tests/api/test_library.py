@@ -4,7 +4,6 @@ import datetime
 import inspect
 import pydoc
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pandas as pd

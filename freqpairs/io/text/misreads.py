@@ -151,7 +151,9 @@ class Sample:
             return None
         counts = Counter(cell.lower() for row in rows[1:] for cell in row[1:] if cell)
         usual, gaps = counts.most_common(6), sum(row.count("") for row in rows)
-        flags = sum(count for cell, count in usual if cell in ABSENT | PRESENT or re.fullmatch(NUMBER, cell.replace(",", ".")))
+        flags = sum(
+            count for cell, count in usual if cell in ABSENT | PRESENT or re.fullmatch(NUMBER, cell.replace(",", "."))
+        )
         mostly_absent = 3 * sum(counts[word] for word in ABSENT) > counts.total()
         if not mostly_absent and (not flags or 2 * flags + gaps <= counts.total()):
             return None
