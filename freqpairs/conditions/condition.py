@@ -7,7 +7,8 @@ import pyarrow as pa
 from freqpairs.conditions.compiler import Compiler
 from freqpairs.conditions.filter import Filter, is_deterministic
 from freqpairs.conditions.parsing import parse
-from freqpairs.conditions.text_rules import with_conversions
+from freqpairs.conditions.quoted_columns import FindColumn, misread_columns, with_columns
+from freqpairs.conditions.text_rules import as_test, with_conversions
 from freqpairs.conditions.tree import Node, UnsupportedSql
 from freqpairs.conditions.types import BOOLEAN, NULL, sql_name
 from freqpairs.errors import UsageError, excerpt, printable, redact
@@ -27,6 +28,20 @@ class Condition:
             raise self._refusal(str(error)) from None
         self.columns = self._tree.columns
         self.has_subquery = any(node.op == "(subquery)" for node in self._tree.walk())
+
+    def refuse_misread_columns(self, find_column: FindColumn) -> None:
+        """Refuse a test of constants that was surely meant for a column, and show the condition as it should be."""
+        meant = misread_columns(self._tree, find_column)
+        if not meant:
+            return
+        corrected = with_columns(self._tree, meant).sql
+        if self._tree.form.startswith("(") and self._tree.form.endswith(")"):
+            corrected = corrected[1:-1]
+        raise UsageError(
+            f"--where takes {printable(redact(next(iter(meant)).form))} for a constant, so that test gives the same "
+            f"answer for every row. If that is meant, write TRUE or FALSE. A column's name goes in backticks: "
+            f"{printable(redact(corrected))}"
+        )
 
     def split(self, is_known: Callable[[str], bool]) -> tuple["Condition | None", "Condition | None"]:
         """Split an AND into the terms that the known columns decide alone, and the other terms."""
@@ -51,7 +66,7 @@ class Condition:
     ) -> Filter:
         """Compile for these columns. `untyped` names those of text files and folders, which go through `clean`."""
         compiler = Compiler(schema, untyped, clean, decimal_comma)
-        tree = with_conversions(self._tree, compiler)
+        tree = as_test(with_conversions(self._tree, compiler), compiler)
         sql = self.text if tree is self._tree else tree.sql
         try:
             step = compiler.compile(tree)

@@ -2,6 +2,7 @@
 
 Left to Spark, `price > 0` casts the text to the literal's type: 0.85 is an error, or silently 0. So wherever the
 condition uses text as a number, the text is wrapped in an exact conversion that names any value it cannot read.
+The same goes for text that is used as a date, or as true or false.
 A column used as text (`invoice LIKE 'C%'`, `code = '007'`) stays text. The conversions are SQL, so Spark and Arrow
 evaluate the same rule.
 """
@@ -15,7 +16,7 @@ import pyarrow as pa
 from freqpairs.conditions.compiler import Compiler
 from freqpairs.conditions.parsing import parse
 from freqpairs.conditions.tree import Node, UnsupportedSql, infix, without_between
-from freqpairs.conditions.types import DOUBLE, MOST_DIGITS, STRING, digits_for, is_exact, is_number, type_named
+from freqpairs.conditions.types import BOOLEAN, DOUBLE, MOST_DIGITS, STRING, digits_for, is_exact, is_number, type_named
 from freqpairs.errors import UsageError, excerpt
 
 _ARITHMETIC = {
@@ -24,6 +25,7 @@ _ARITHMETIC = {
 }
 _ORDERINGS = {"<", "<=", ">", ">=", "between"}
 _EQUALITIES = {"=", "<>", "in"}
+_LOGIC = {"and", "or", "not", "istrue", "isfalse"}
 _CHOICES = {"coalesce", "nvl", "ifnull", "nullif", "greatest", "least"}
 
 # What the functions that are left to Spark return, as far as that decides a conversion.
@@ -53,6 +55,7 @@ _WITH_COMMA = _DECIMAL.format(
     "if(v RLIKE '^[-+]?([0-9]*|[0-9]{1,3}([.][0-9]{3})+)(,[0-9]+)?$', replace(replace(v, '.', ''), ',', '.'), NULL)"
 )
 _TIMESTAMP = "try_cast(if(v RLIKE '^[0-9]{4}-', v, NULL) AS TIMESTAMP)"
+_BOOLEAN = "try_cast(v AS BOOLEAN)"
 _MISSING = "WHEN v IS NULL OR lower(v) IN ('na', 'n/a', 'nan', 'null', 'none') THEN NULL"
 # For `code = 7`, a value like `85123A` is simply another code.
 _OTHER_CODE = "WHEN NOT v RLIKE '^[^A-Za-z]*[0-9][^A-Za-z]*$' THEN -99999999999999999999.999999999999999999"
@@ -66,6 +69,8 @@ def with_conversions(node: Node, compiler: Compiler) -> Node:
     args = tuple(with_conversions(arg, compiler) for arg in node.args)
     if args != node.args:
         node = replace(node, args=args)
+    if node.op in _LOGIC:
+        return _with_tests(node, compiler)
     computes = node.op in _ARITHMETIC or (node.op != "try_cast" and is_number(_cast_type(node)))
     if not (computes or node.op == "<=>" or node.op in _ORDERINGS | _EQUALITIES | _CHOICES):
         return node
@@ -77,6 +82,8 @@ def with_conversions(node: Node, compiler: Compiler) -> Node:
     if any(map(is_number, types)) or (computes and all_text):
         args = tuple(_as_number(arg, node.op, compiler) if arg in texts else arg for arg in args)
         return replace(node, args=args if computes else _at_one_scale(args, compiler))
+    if BOOLEAN in types:
+        return _with_tests(node, compiler)
     if not (all_text and node.op in _ORDERINGS):
         return node
     literals = [arg.value.as_py() for arg in args if arg.op == "(literal)"]
@@ -88,6 +95,19 @@ def with_conversions(node: Node, compiler: Compiler) -> Node:
     if node.op == "between":
         return infix("and", *(_by_value_or_text(half, compiler) for half in without_between(node).args))
     return _by_value_or_text(node, compiler)
+
+
+def as_test(operand: Node, compiler: Compiler) -> Node:
+    """Convert an operand that must be true or false, if it is text. Return any other as it is."""
+    if not _uses_text(operand, compiler) or _type(operand, compiler) != STRING:
+        return operand
+    refusal = _raising(operand, "true or false", "Compare it with a number, or with text in 'quotes'")
+    return _converted(operand, f"coalesce({_BOOLEAN}, CASE {_MISSING} ELSE {refusal} END)")
+
+
+def _with_tests(node: Node, compiler: Compiler) -> Node:
+    args = tuple(as_test(arg, compiler) for arg in node.args)
+    return node if args == node.args else replace(node, args=args)
 
 
 def _as_number(operand: Node, op: str, compiler: Compiler) -> Node:
@@ -185,6 +205,8 @@ def _type(node: Node, compiler: Compiler) -> pa.DataType | None:
     if node.op in ("(element)", "element_at"):
         return STRING if node.args and node.args[0].op == "split" else None
     if node.op == "(conversion)":
+        if _BOOLEAN in node.form:
+            return BOOLEAN
         return None if "TIMESTAMP" in node.value.sql else DOUBLE
     if node.op in _GIVE_NUMBERS:
         return DOUBLE

@@ -101,8 +101,8 @@ def common_type(types: Sequence[pa.DataType]) -> pa.DataType:
     if STRING in distinct and len(distinct) > 1:
         other = common_type([*distinct - {STRING}])
         # With more than two types, the result depends on their order.
-        if len(distinct) == 2 and (is_number(other) or other in TIMES):
-            if other in TIMES:
+        if len(distinct) == 2 and (is_number(other) or other in (BOOLEAN, *TIMES)):
+            if not is_number(other):
                 return other
             return LONG if pa.types.is_integer(other) else DOUBLE
     elif len(distinct) <= 1:

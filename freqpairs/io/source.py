@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from freqpairs.backends.base import Backend
 from freqpairs.errors import UsageError, printable, redact
 from freqpairs.io.cluster import cluster_of
+from freqpairs.io.columns import find_column
 from freqpairs.io.file_input import FileInput
 from freqpairs.io.files.input_files import FILE_FORMATS
+from freqpairs.io.row_filters import condition_of
 from freqpairs.io.tables import Input
 from freqpairs.options import Options
 from freqpairs.options.base import spelled
@@ -37,6 +40,9 @@ class Source:
             for option in _TEXT_ONLY:
                 if getattr(options, option):
                     raise UsageError(f"{spelled(option)} is for text files, and {opened.name} is not one")
+        condition = condition_of(options)
+        if condition:
+            condition.refuse_misread_columns(partial(_column_named, opened))
         return opened
 
     def stored_at(self, options: Options, backend: Backend) -> list[str]:
@@ -64,6 +70,12 @@ class Source:
         if self.frame is not None:
             return "a Spark DataFrame"
         return "a catalog table" if options.table else f"the source {printable(options.format or '')}"
+
+
+def _column_named(opened: Input, text: str) -> str | None:
+    columns = opened.schema().names
+    index = find_column(text, columns, opened.name)
+    return None if index is None else columns[index].strip()
 
 
 def is_spark_frame(data: object) -> bool:

@@ -73,7 +73,8 @@ def test_decimal_commas():
         ("cost / price > 1 or 1 / price > 1", "divides '1' by zero"),
         ("year(us) = 2024", "cannot cast '10/3/2024' to DATE"),
         ("to_date(day, 'd/M/y') is null", "cannot read '2024-03-10' as 'd/M/y'"),
-        ("price", "type STRING, not true or false"),
+        ("price", "uses price as true or false, but it holds '10'"),
+        ("length(price)", "type INT, not true or false"),
     ],
 )
 def test_refusals(condition, message):
@@ -95,3 +96,32 @@ def test_chunks_and_dictionaries():
     condition = bound("code > 5", table, ["code"])
     assert condition.mask(table).tolist() == [True, False, False] * 9 + [False, True]
     assert condition.mask(table[:0]).tolist() == []
+
+
+GIFTS = pa.table({"item": list("abcde"), "gift": ["true", "FALSE", " yes", "0", ""]})
+
+
+@pytest.mark.parametrize(
+    ("condition", "items"),
+    [
+        ("gift = true", "ac"),
+        ("false = gift", "bd"),
+        ("gift <> true", "bd"),
+        ("gift is not true", "bde"),
+        ("gift", "ac"),
+        ("not gift and item <> 'b'", "d"),
+        ("coalesce(gift, true)", "ace"),
+    ],
+)
+def test_text_as_true_or_false(condition, items):
+    assert kept(condition, GIFTS) == items
+
+
+def test_text_that_is_neither_true_nor_false():
+    with pytest.raises(UsageError, match="uses item as true or false, but it holds 'a'"):
+        kept("item = true", GIFTS)
+
+
+def test_a_typed_text_column_is_cast_to_true_or_false():
+    table = GIFTS.slice(0, 4)
+    assert bound("gift = true", table).mask(table).tolist() == [True, False, True, False]
