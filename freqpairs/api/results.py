@@ -91,11 +91,23 @@ class Result:
         """Publish a folder, whole or not at all. Takes `output_format`, `single_file`, `csv_verbatim`, `overwrite`."""
 
         def publish(run: Run[Options], answer: Answer) -> Summary:
-            settings = WriteOptions.parse(options)
+            settings = WriteOptions.for_folder(os.fspath(path), options, "write_file")
             folder = publishing.folder_destination(run, os.fspath(path), overwrite=settings.overwrite)
             return publishing.publish_folder(answer, folder, settings)
 
         return self._publishing(publish)
+
+    def write_file(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Publish one sorted file on the driver's disk, whole or not at all, in the format of its extension.
+
+        Takes `output_format`, `csv_verbatim` and `overwrite`. The path `-` is the standard output.
+        """
+
+        def publish(run: Run[Options], answer: Answer) -> None:
+            settings = WriteOptions.for_file(os.fspath(path), options)
+            publishing.publish_file(answer, publishing.file_destination(run, os.fspath(path), settings), settings)
+
+        self._publishing(publish)
 
     def write_table(self, name: str, *, overwrite: bool = False) -> None:
         """Publish a catalog table."""

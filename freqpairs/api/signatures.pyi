@@ -65,6 +65,7 @@ class _ForPairs(_ForBaskets, total=False):
     labels: Any
     label_col: str | int | None
     label_encoding: str | int | None
+    min_pairs: int | None
     max_pairs: int | None
 
 class _ForRules(_ForPairs, total=False):

@@ -6,16 +6,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from freqpairs.cli.job_file import read_job_file
-from freqpairs.cli.standard_output import print_text
 from freqpairs.commands import ALL_OPTIONS, COMMANDS, require_own_options
 from freqpairs.commands.base import Command, CountingCommand, StoredResultCommand
 from freqpairs.errors import UsageError, excerpt, printable, redact
+from freqpairs.io.output.standard_output import print_text
 from freqpairs.options import Options
 from freqpairs.options.base import OptionSet, Spec, spelled
 from freqpairs.options.output import JobOptions, WriteOptions
 
 # Each set holds ways of saying one thing. If the command line has one of them, it replaces the job file's.
-_ALTERNATIVES = {"min_count", "min_support"}, {"since", "last"}, {"input", "table"}, {"output", "output_table"}
+_ALTERNATIVES = (
+    {"min_count", "min_support"},
+    {"since", "last"},
+    {"input", "table"},
+    {"output", "output_file", "output_table"},
+)
 
 
 class Request(NamedTuple):
@@ -41,14 +46,16 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Once(argparse.Action):
-    """A column that is named twice was most likely meant as two columns, so the last must not win in silence."""
+    """Stores an option that takes one value. If it gets two, either may be meant, so the last must not win."""
 
     def __call__(
         self, parser: argparse.ArgumentParser, values: argparse.Namespace, value: Any, name: Any = None
     ) -> None:
-        if getattr(values, self.dest, value) != value:
+        earlier = getattr(values, self.dest, value)
+        if earlier != value:
+            remedy = "Join the conditions with AND" if self.metavar == "SQL" else "Drop one"
             raise UsageError(
-                f"{name} takes one column, but got {excerpt(getattr(values, self.dest))} and {excerpt(value)}"
+                f"{name} takes one value, but got {excerpt(redact(earlier))} and {excerpt(redact(value))}. {remedy}"
             )
         setattr(values, self.dest, value)
 
@@ -70,7 +77,7 @@ def parse_arguments(argv: Sequence[str]) -> Request:
     values = _raw_options(command, argv[1:])
     inputs = tuple(values.pop("input", ()))
     job = JobOptions.parse(_values_for(JobOptions, values))
-    write = WriteOptions.parse(_values_for(WriteOptions, values))
+    write = _write_options(job, _values_for(WriteOptions, values))
     keywords = _values_for(command.option_set, values)
     request = Request(command, inputs, command.option_set.parse(keywords), write, job)
 
@@ -81,17 +88,27 @@ def parse_arguments(argv: Sequence[str]) -> Request:
         request = request._replace(inputs=job.carts, stored_result=inputs[0])
     else:
         request.options.require_input(inputs)
-    if not job.output and (shaping := write.recorded().keys() - {"overwrite"}):
-        raise UsageError(f"{spelled(min(shaping))} needs --output, the folder to write to")
 
     if isinstance(command, CountingCommand) and command.default_threshold and not request.options.has_threshold:
-        if job.output or job.output_table:
+        if job.writes_rows:
             raise UsageError(
                 "to write output, give --min-count, --min-support or --top. To choose, run freqpairs profile"
             )
         options = command.option_set.parse({**keywords, **command.default_threshold})
         request = request._replace(options=options, notice=command.default_threshold_notice)
     return request
+
+
+def _write_options(job: JobOptions, values: Mapping[str, Any]) -> WriteOptions:
+    if job.output:
+        return WriteOptions.for_folder(job.output, values)
+    if job.output_file:
+        return WriteOptions.for_file(job.output_file, values)
+    options = WriteOptions.parse(values)
+    unused = options.recorded().keys() - {"overwrite"}
+    if unused:
+        raise UsageError(f"{spelled(min(unused))} needs --output, the folder to write to, or --output-file")
+    return options
 
 
 def _raw_options(command: Command[Any], words: Sequence[str]) -> dict[str, Any]:
@@ -148,7 +165,7 @@ def command_parser(command: Command[Any]) -> argparse.ArgumentParser:
     for name, spec in command.options().items():
         _add_option(groups[spec.group], name, spec)
     groups["job"].add_argument(
-        "--config", metavar="FILE.toml", help="take options from this job file; the command line wins"
+        "--config", metavar="FILE.toml", action=_Once, help="take options from this job file; the command line wins"
     )
     groups["job"].add_argument("--var", metavar="NAME=VALUE", action="append", help="fill in ${NAME} in the job file")
     return parser
@@ -164,8 +181,7 @@ def _add_option(group: argparse._ArgumentGroup, name: str, spec: Spec) -> None:
     elif spec.repeats:
         group.add_argument(spelled(name), dest=name, metavar=spec.metavar, action="append", help=help)
     else:
-        action = _Once if name.endswith("_col") else "store"
-        group.add_argument(spelled(name), dest=name, metavar=spec.metavar, action=action, help=help)
+        group.add_argument(spelled(name), dest=name, metavar=spec.metavar, action=_Once, help=help)
 
 
 def _main_parser() -> argparse.ArgumentParser:

@@ -1,19 +1,19 @@
 """Carry out a request: check the destinations, run the command, and then publish or print its answer."""
 
 import logging
-import os
 from typing import Any
 
 from freqpairs.analysis import printing
 from freqpairs.analysis.columns import sort_keys
-from freqpairs.backends.paths import LocalPath
+from freqpairs.backends.paths import LocalPath, Path
 from freqpairs.cli.arguments import Request
 from freqpairs.cli.progress import progress_bar
-from freqpairs.cli.standard_output import print_text
 from freqpairs.commands import COMMANDS, require_report
 from freqpairs.commands.base import CountingCommand, StoredResultCommand
 from freqpairs.errors import UsageError, printable
+from freqpairs.io.output.files import AtomicFile
 from freqpairs.io.output.publish import Destination
+from freqpairs.io.output.standard_output import StandardOutput, print_text
 from freqpairs.io.run import Run
 from freqpairs.pipeline import publishing
 from freqpairs.pipeline.answer import Answer
@@ -41,6 +41,7 @@ def run_job(request: Request, run: Run[Any]) -> None:
     with progress_bar(run.backend):
         table = publishing.table_destination(run, job.output_table, overwrite=overwrite) if job.output_table else None
         folder = _checked_folder(request, run, job.output) if job.output else None
+        file = _checked_file(request, run, job.output_file) if job.output_file else None
         try:
             answer = _run_command(request, run)
             # Publishing comes last, as a step before it may yet send the whole run to Spark.
@@ -52,6 +53,10 @@ def run_job(request: Request, run: Run[Any]) -> None:
             if folder:
                 publishing.publish_folder(answer, folder, request.write)
                 log.info("wrote %s", folder.path)
+            if file:
+                publishing.publish_file(answer, file, request.write)
+                if isinstance(file, AtomicFile):
+                    log.info("wrote %s", file.path)
             if table:
                 publishing.publish_table(answer, table)
                 log.info("wrote the table %s", printable(job.output_table or ""))
@@ -69,10 +74,23 @@ def run_job(request: Request, run: Run[Any]) -> None:
 def _checked_folder(request: Request, run: Run[Any], location: str) -> Destination:
     stored = [request.stored_result] if request.stored_result else []
     folder = publishing.folder_destination(run, location, *stored, overwrite=request.write.overwrite)
-    if request.job.report and folder.path.contains(LocalPath(os.path.realpath(request.job.report))):
+    if _holds_report(folder.path, request):
         raise UsageError("--report must be outside --output, which holds the result alone")
     folder.check_writable(request.write.output_format)
     return folder
+
+
+def _checked_file(request: Request, run: Run[Any], location: str) -> AtomicFile | StandardOutput:
+    stored = [request.stored_result] if request.stored_result else []
+    file = publishing.file_destination(run, location, request.write, *stored)
+    if isinstance(file, AtomicFile) and _holds_report(file.path, request):
+        raise UsageError("--report and --output-file name the same file. Change one of them")
+    return file
+
+
+def _holds_report(output: Path, request: Request) -> bool:
+    report = LocalPath.of(request.job.report) if request.job.report else None
+    return report is not None and output.contains(report.resolved())
 
 
 def _run_command(request: Request, run: Run[Any]) -> Answer:
@@ -90,14 +108,18 @@ def _lines_to_print(request: Request, answer: Answer) -> list[str]:
     job = request.job
     if "show" not in request.command.job_options:
         return []
-    if (job.output or job.output_table) and not (job.show or job.sort_by):
+    if job.writes_rows and not (job.show or job.sort_by):
         return []
     if (lines := request.command.printed_lines(answer)) is not None:
         return lines
     rows, total = answer.rows, answer.summary.pairs
     count = job.show or (min(total, MOST_SHOWN_OF_TOP) if request.options.top else SHOWN_ROWS)
     if total > count:
-        log.info("showing the first %s of %s rows; for more, give --show N or --output DIR", f"{count:,}", f"{total:,}")
+        log.info(
+            "showing the first %s of %s rows; for more, give --show N, --output DIR or --output-file FILE",
+            f"{count:,}",
+            f"{total:,}",
+        )
     with answer.backend.stage("sort", quiet=True):
         first_rows = rows.head(max(1, count), sort_keys(job.sort_by, rows.schema, rows.order))
     return list(printing.table_lines(first_rows))

@@ -167,6 +167,9 @@ class Options(OptionSet):
 
     min_baskets: int | None = option(
         "guards", "fail if the input has fewer baskets", values.count(), "N", scope=Scope.BASKETS)
+    min_pairs: int | None = option(
+        "guards", "fail if fewer rows come from pairs; those of --fill do not count", values.count(), "N",
+        scope=Scope.PAIRS)
     max_pairs: int | None = option(
         "guards", "fail if the result has more rows", values.count(), "N", scope=Scope.PAIRS)
 

@@ -10,7 +10,7 @@ from freqpairs.analysis.filling import Filling
 from freqpairs.analysis.notices import empty_result_notice
 from freqpairs.analysis.partner_rules import PartnerRules
 from freqpairs.backends.base import Data, Shared
-from freqpairs.errors import UsageError
+from freqpairs.errors import UsageError, counted
 from freqpairs.pipeline.counting import Counts, every_item
 from freqpairs.stages.engine import COUNT_PAIRS
 from freqpairs.stages.frequent import FrequentItems
@@ -29,6 +29,8 @@ def select_rows(counts: Counts, select: Select, columns: ColumnsOfPairs) -> Sele
     items = counts.pairs.items
     chosen = counts.pairs.pairs.map(lambda batch: select(items.value, batch))
     pairs, counters = _cache(counts, chosen, columns, quiet=False)
+    # No list has been filled up yet, so all of these rows come from pairs.
+    _require_enough_rows(counters["rows"], counts.opened.run.options.min_pairs)
     return Selected(pairs, items, counters, why_no_pairs(counts, counters))
 
 
@@ -89,6 +91,14 @@ def _total_counters(columns: ColumnsOfPairs, batches: Iterable[Pairs]) -> list[C
     for batch in batches:
         total.update(batch.counters, pairs=len(batch), rows=columns.row_count(batch))
     return [total]
+
+
+def _require_enough_rows(rows: int, min_rows: int | None) -> None:
+    if min_rows is not None and rows < min_rows:
+        raise UsageError(
+            f"the pairs give {counted(rows, 'row')}, fewer than --min-pairs {min_rows:,}. Check that the input is "
+            "complete, or lower the threshold"
+        )
 
 
 def _require_within_limit(rows: int, max_rows: int | None) -> None:

@@ -33,6 +33,11 @@ from freqpairs.cli.arguments import parse_arguments
         ("recommend b --different aisle", "needs --items"),
         ("mine b --items i --same aisle", "belongs to rules, recommend and evaluate"),
         ("dig b", "mine"),
+        ("mine b --min-count 2 --min-count=50", "--min-count takes one value, but got '2' and '50'"),
+        ("mine b --where a --where b", "with AND"),
+        ("mine b --config a --config b", "--config takes one value"),
+        ("mine b --labels s3a://me:secret@a --labels b", "s3a://***@a"),
+        ("mine b --output-file o.csv", "--min-count"),
     ],
 )
 def test_refusals(capsys, arguments, words):
@@ -84,6 +89,7 @@ def test_the_command_line_wins(save):
     assert (request.inputs, request.options.basket_col, request.write.overwrite) == (("a", "b"), ("id",), False)
     assert (request.options.min_count, request.options.min_support) == (5, None)
     assert parse_arguments(["profile", *job]).job.output is None
+    assert parse_arguments(["mine", *job, "--output-file", "pairs.csv"]).job.output is None
 
 
 @pytest.mark.parametrize(

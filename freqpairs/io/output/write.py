@@ -1,15 +1,19 @@
-"""Write a result's rows into a folder as Parquet, CSV or JSON Lines, and check that all of them arrived."""
+"""Write a result into a folder or one file, as Parquet, CSV or JSON Lines, and check that all of them arrived."""
 
 import errno
 import os
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from freqpairs.backends.base import T, U
+from freqpairs.backends.machine import cores
 from freqpairs.backends.paths import Path, reason
 from freqpairs.errors import RunError, printable
 from freqpairs.io.cluster import cluster_of
@@ -20,6 +24,9 @@ from freqpairs.io.output.publish import Destination
 from freqpairs.kernels.encoding import spans_of
 from freqpairs.options.output import WriteOptions
 from freqpairs.stages.result_rows import ResultRows
+
+# Text is made from so many rows at a time, so that threads can share the work, and each piece of it stays small.
+_SLICE_ROWS = 1 << 15
 
 # This must be called on a machine that can open the folder. It returns what the summary records of the output.
 FinishFolder = Callable[[], dict[str, Any]]
@@ -46,12 +53,21 @@ def write_rows(rows: ResultRows, folder: Path, options: WriteOptions, destinatio
     if single_file:
         name = _part_name(0, encoder)
         with (folder / name).create() as file:
-            parts = [_write(file, encoder, rows.schema, name, rows.in_order())]
+            parts = [_write(file, encoder, rows.schema, name, rows.in_order(), threads=cores())]
     elif folder.local:
         parts = rows.tables.map_numbered(partial(_write_part, folder.local, encoder, rows.schema)).collect()
     else:
         parts = cluster_of(rows.backend, f"the filesystem of {folder}").write_parts(rows, folder, encoder)
     return partial(_finish_folder, folder, parts, rows.count, encoder)
+
+
+def write_sorted(rows: ResultRows, file: IO[bytes], options: WriteOptions) -> int:
+    """Write all rows to one file on the driver, in order. Return the number of cells that got an apostrophe."""
+    encoder = Encoder(options.output_format, options.csv_verbatim)
+    written, escaped_cells = _write_tables(file, encoder, rows.schema, rows.in_order(), threads=cores())
+    if written != rows.count:
+        raise RunError(f"{written:,} of the {rows.count:,} rows arrived, so the result was not written")
+    return escaped_cells
 
 
 def _finish_folder(folder: Path, parts: list[Written], count: int, encoder: Encoder) -> dict[str, Any]:
@@ -107,22 +123,47 @@ def _write_part(
         yield written._replace(attempt=attempt)
 
 
-def _write(target: IO[bytes], encoder: Encoder, schema: pa.Schema, name: str, tables: Iterable[pa.Table]) -> Written:
+def _write(
+    target: IO[bytes], encoder: Encoder, schema: pa.Schema, name: str, tables: Iterable[pa.Table], threads: int = 1
+) -> Written:
     file = ChecksumWriter(target)
+    rows, escaped_cells = _write_tables(file, encoder, schema, tables, threads)
+    return Written(name, rows, escaped_cells, file.checksum)
+
+
+def _write_tables(
+    file: IO[bytes] | ChecksumWriter, encoder: Encoder, schema: pa.Schema, tables: Iterable[pa.Table], threads: int
+) -> tuple[int, int]:
+    """Return the number of rows, and of cells that got an apostrophe."""
     rows = 0
-    escaped = 0
+    escaped_cells = 0
     if encoder.format == "parquet":
         repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
         with pq.ParquetWriter(file, schema, use_dictionary=repetitive, store_schema=False) as writer:
             for table in filter(len, tables):
                 writer.write_table(table)
                 rows += len(table)
-    else:
-        file.writelines(f"{line}\n".encode() for line in encoder.header(schema))
-        for table in filter(len, tables):
-            lines, count = encoder.lines(table, "\n")
-            data, starts, ends = spans_of(lines)
-            file.write(data[starts[0] : ends[-1]].data)
-            rows += len(table)
-            escaped += count
-    return Written(name, rows, escaped, file.checksum)
+        return rows, escaped_cells
+    file.writelines(f"{line}\n".encode() for line in encoder.header(schema))
+    slices = (table.slice(start, _SLICE_ROWS) for table in tables for start in range(0, len(table), _SLICE_ROWS))
+    for lines, escaped in _map_in_order(partial(encoder.lines, end="\n"), slices, threads):
+        data, starts, ends = spans_of(lines)
+        file.write(data[starts[0] : ends[-1]].data)
+        rows += len(lines)
+        escaped_cells += escaped
+    return rows, escaped_cells
+
+
+def _map_in_order(work: Callable[[T], U], values: Iterable[T], threads: int) -> Iterator[U]:
+    """Like a thread pool's `map`, which would take all values at once, but with only a few of them in memory."""
+    if threads == 1:
+        yield from map(work, values)
+        return
+    pending: deque[Future[U]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for value in values:
+            pending.append(pool.submit(work, value))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

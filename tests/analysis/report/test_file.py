@@ -21,7 +21,7 @@ def test_the_library_writes_dates_and_replaces_only_its_own_report(tmp_path, mon
             raise OSError(28, "No space left on device")
 
         with monkeypatch.context() as patch, pytest.raises(RunError, match="No space left"):
-            patch.setattr(type(path), "replace", disk_full)
+            patch.setattr("os.replace", disk_full)
             result.report(path)
         assert path.read_bytes() == earlier
         assert list(path.parent.iterdir()) == [path]
