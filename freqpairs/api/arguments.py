@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from freqpairs.api.data import holds_matrix, lookup_frame, source_of
 from freqpairs.commands import LIBRARY_KEYWORDS, require_own_options
 from freqpairs.commands.base import Command, OptionsT
 from freqpairs.errors import FreqpairsError, UsageError, rename_options
-from freqpairs.io.frames.libraries import library_of, rereadable
+from freqpairs.io.frames.conversion import is_collection
 from freqpairs.io.run import Run, new_run
-from freqpairs.io.source import Source, is_spark_frame
 from freqpairs.options import LOOKUP_OPTIONS
 from freqpairs.options.base import spelled
 from freqpairs.options.output import WriteOptions
@@ -41,17 +41,20 @@ def library_errors() -> Iterator[None]:
 
 
 def run_of(command: Command[OptionsT], data: Any, keywords: Mapping[str, Any]) -> Run[OptionsT]:
-    source = _source_of(data, command.name)
+    one_hot = keywords.get("one_hot") is True
+    source = source_of(data, command.name, one_hot=one_hot)
+    if holds_matrix(data, one_hot=one_hot):  # It has become lists of items by now.
+        keywords = {**keywords, "one_hot": None}
     given = {name: value for name, value in {**source.options, **keywords}.items() if _is_given(name, value)}
     require_own_options(command, given, among=LIBRARY_KEYWORDS)
     # Options travel to the tasks, and frames cannot. So the source holds the frames, and the options only their kinds.
-    frames = {name: given[name] for name in LOOKUP_OPTIONS if _is_table(given.get(name))}
-    options = command.option_set.parse(given | {name: type(frame).__name__ for name, frame in frames.items()})
+    frames = {name: lookup_frame(name, given.get(name)) for name in LOOKUP_OPTIONS}
+    frames = {name: frame for name, frame in frames.items() if frame is not None}
+    options = command.option_set.parse(given | {name: type(given[name]).__name__ for name in frames})
     if source.frame is None:
         options.require_input(source.locations)
     elif options.table or options.format or options.read_option:
         raise UsageError("--table, --format and --read-option belong to freqpairs.read, not to a DataFrame")
-    frames = {name: frame if is_spark_frame(frame) else rereadable(frame) for name, frame in frames.items()}
     return new_run(replace(source, lookup_frames=frames), options, first_backend(source))
 
 
@@ -64,27 +67,7 @@ def locations_of(paths: Iterable[Path | Iterable[Path]]) -> tuple[str, ...]:
 
 
 def _is_given(name: str, value: Any) -> bool:
-    """None stands for the default, unless the keyword is misspelt."""
+    """None stands for the default, unless the keyword is misspelt. So does an empty list of ids or of labels."""
+    if name in ("exclude_items", "labels") and (is_collection(value) or isinstance(value, Mapping)):
+        return len(value) > 0
     return value is not None or name not in LIBRARY_KEYWORDS
-
-
-def _is_table(value: Any) -> bool:
-    return hasattr(type(value), "columns") or hasattr(value, "__arrow_c_stream__")
-
-
-def _source_of(data: Any, command: str) -> Source:
-    if isinstance(data, Source):
-        return data
-    if is_spark_frame(data):
-        if data.isStreaming:
-            raise UsageError(f"{command} cannot count a stream. Call it on each batch, in foreachBatch")
-        return Source(frame=data, session=data.sparkSession)
-    if library_of(data):
-        return Source(frame=rereadable(data))
-    try:
-        return Source(locations_of([data]))
-    except TypeError:
-        raise UsageError(
-            f"{command} takes paths, a pandas, Polars, Arrow or Spark table, or what freqpairs.read returns, but got "
-            f"{type(data).__module__}.{type(data).__name__}"
-        ) from None

@@ -15,11 +15,13 @@ from freqpairs.analysis.printing import cells
 from freqpairs.analysis.profile import Shape
 from freqpairs.analysis.verdict import verdict
 from freqpairs.api.arguments import as_keywords, library_errors, run_of
+from freqpairs.api.data import CART_COLUMN, plain_carts
 from freqpairs.backends.base import NeedsCluster, T
 from freqpairs.commands import COMMANDS, require_report
 from freqpairs.commands.suggest import Suggest, SuggestOptions
-from freqpairs.errors import UsageError
+from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.frames.libraries import in_library, library_of
+from freqpairs.io.frames.plain_data import ITEMS_COLUMN
 from freqpairs.io.run import Run, new_run
 from freqpairs.options import Options
 from freqpairs.options.output import WriteOptions
@@ -200,19 +202,46 @@ class RecommendResult(Result):
         return self._rows
 
     def suggest(
-        self, carts: Any, *, basket_col: str | Sequence[str], item_col: str, per_cart: int = 10, **options: Any
+        self,
+        carts: Any,
+        *,
+        basket_col: str | Sequence[str] | None = None,
+        item_col: str | None = None,
+        per_cart: int = 10,
+        **options: Any,
     ) -> Any:
         """The best items for each cart that it does not hold yet: the cart's key, `rank`, `item`, `score`.
 
-        `carts` is anything that `recommend` takes, with an item a row or an array of items, and the segment column if
-        the result has one. The answer is a table of the same kind. `options` say how to read the carts.
+        `carts` is a list of items, a list of such lists, or with `basket_col` and `item_col`, any table or file that
+        `recommend` takes. That needs the segment column if the result has one, and `options` say how to read it.
         """
-        keywords = {"basket_col": basket_col, "item_col": item_col, "per_cart": per_cart, **options}
         with library_errors():
-            answer = self._answer
-            first_run = run_of(Suggest(), carts, keywords)
-            list_index = self._list_index = self._list_index or ListIndex.of(answer.rows, answer.summary)
-            return run_to_the_end(lambda run: self._suggestions(list_index, run), first_run)
+            if basket_col is None and item_col is None:
+                return self._suggest_for_lists(carts, {"per_cart": per_cart, **options})
+            return self._suggest(
+                carts, {"basket_col": basket_col, "item_col": item_col, "per_cart": per_cart, **options}
+            )
+
+    def _suggest_for_lists(self, carts: Any, keywords: dict[str, Any]) -> Any:
+        """Lists belong to no library, so the answer is the kind of table that was mined, or else Arrow's."""
+        table, is_single = plain_carts(carts)
+        if self.summary.segments is not None:
+            segment = self._answer.rows.schema.names[0]
+            raise UsageError(
+                f"these lists differ by {excerpt(segment)}, so each cart must name its segment",
+                f"Give pandas.DataFrame({{'cart': [1], 'items': [items], {segment!r}: [segment]}}), with "
+                "basket_col='cart' and item_col='items'",
+            )
+        suggestions = self._suggest(table, {"basket_col": CART_COLUMN, "item_col": ITEMS_COLUMN, **keywords})
+        if is_single:
+            suggestions = suggestions.drop_columns(CART_COLUMN)
+        return in_library(suggestions, library_of(self._answer.source.frame))
+
+    def _suggest(self, carts: Any, keywords: dict[str, Any]) -> Any:
+        answer = self._answer
+        first_run = run_of(Suggest(), carts, keywords)
+        list_index = self._list_index = self._list_index or ListIndex.of(answer.rows, answer.summary)
+        return run_to_the_end(lambda run: self._suggestions(list_index, run), first_run)
 
     def _suggestions(self, list_index: ListIndex, run: Run[SuggestOptions]) -> Any:
         with released_on_failure(run.backend):

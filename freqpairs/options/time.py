@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
+# The units as people and pandas spell them out. Each may also end in an s.
+_UNIT_WORDS = r"(?i)(?<=[\d ])(sec|second|min|minute|hr|hour|day|week)s?$"
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 # Nanoseconds fit 64 bits for so many seconds on each side of 1970, which is from 1679 to 2260 and a little more.
 MOST_SECONDS = 9_200_000_000
@@ -38,8 +40,9 @@ def duration(value: Any) -> str:
     """
     if isinstance(value, datetime.timedelta) and value >= datetime.timedelta():
         value = f"{value.days * 86_400 + value.seconds}.{value.microseconds:06}".rstrip("0").rstrip(".") + "s"
+    text = re.sub(_UNIT_WORDS, lambda word: word[1][0].lower(), str(value).strip())
     # A capital M is refused, as it may mean months.
-    if not re.fullmatch(r"\d{1,12}(\.\d{1,9})? ?[smhdwSHDW]", text := str(value).strip(), re.ASCII):
+    if not re.fullmatch(r"\d{1,12}(\.\d{1,9})? ?[smhdwSHDW]", text, re.ASCII):
         raise ValueError("a number with s, m (minutes), h, d or w, such as 30m")
     return text.lower().replace(" ", "")
 

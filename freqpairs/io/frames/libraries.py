@@ -16,6 +16,16 @@ def library_of(data: object) -> str | None:
     return "arrow" if hasattr(data, "__arrow_c_stream__") else None
 
 
+def package_of(data: object) -> str | None:
+    """Return "pandas", "polars" or "scipy" if the object's class comes from there, or derives from one that does."""
+    packages = (base.__module__.partition(".")[0] for base in type(data).__mro__)
+    return next((package for package in packages if package in ("pandas", "polars", "scipy")), None)
+
+
+def is_lazy_frame(data: object) -> bool:
+    return library_of(data) == "polars" and hasattr(type(data), "collect")
+
+
 def in_library(table: pa.Table, library: str | None) -> Any:
     """Convert a result to the kind of table that the caller gave."""
     if library == "polars":
@@ -26,11 +36,8 @@ def in_library(table: pa.Table, library: str | None) -> Any:
 
 
 def rereadable(data: Any) -> Any:
-    """Read a query or a stream into a table, because a run may have to read its input twice."""
-    library = library_of(data)
-    if library == "polars":
-        return data.collect() if type(data).__name__ == "LazyFrame" else data
-    if library == "pandas" or isinstance(data, pa.Table):
+    """Read a stream into a table, because a run may have to read its input twice."""
+    if library_of(data) in ("pandas", "polars") or isinstance(data, pa.Table):
         return data
     try:
         return pa.table(data)

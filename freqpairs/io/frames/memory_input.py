@@ -1,19 +1,19 @@
 """A pandas, Polars or Arrow table as the input of a run."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from freqpairs.arrays.types import is_list
 from freqpairs.backends.base import Backend
 from freqpairs.errors import EmptyInput, UsageError, excerpt, printable
 from freqpairs.io import row_filters
 from freqpairs.io.columns import Wanted
 from freqpairs.io.files.scan import reading_tasks
-from freqpairs.io.frames.conversion import from_pandas, from_polars
-from freqpairs.io.frames.libraries import library_of
+from freqpairs.io.frames.conversion import CONVERSION_ERRORS, from_pandas, from_polars
+from freqpairs.io.frames.libraries import is_lazy_frame, library_of
 from freqpairs.io.tables import Input, Part, Tables, decoded_bytes, in_blocks
 from freqpairs.io.typed.projection import Projection, common_schema, packed_bytes
 from freqpairs.options import Options
@@ -21,10 +21,6 @@ from freqpairs.stages.rows import Counters
 from freqpairs.stages.tuning import Tuning
 
 _NAME_IN_MESSAGES = {"pandas": "the pandas DataFrame", "polars": "the Polars DataFrame"}
-_CONVERSION_ERRORS = pa.ArrowException, TypeError, OverflowError, UnicodeError
-
-# Converts the column at a position to Arrow.
-_Converter = Callable[[int], pa.Array | pa.ChunkedArray]
 
 
 class MemoryInput(Input):
@@ -35,7 +31,10 @@ class MemoryInput(Input):
         library = library_of(data)
         self.name = _NAME_IN_MESSAGES.get(library or "", "the table")
         self.details = {"format": library}
-        self._names, self._convert = _columns_of(data, options)
+        self._data = data
+        self._names = _column_names(data, options)
+        # Columns of lists that `schema` has converted are kept, as they are slow to convert and likely to be wanted.
+        self._converted: dict[int, pa.Array | pa.ChunkedArray] = {}
 
     def schema(self) -> pa.Schema:
         return pa.schema((name, self._type_of(position)) for position, name in enumerate(self._names))
@@ -66,7 +65,13 @@ class MemoryInput(Input):
         """Convert the columns that are needed, and no others."""
         positions = Projection.places(wanted, self._names, self.name)
         named = Projection.places(wanted._replace(others=False), self._names, self.name)
-        columns = [self._column(at) if at in named else _as_flags(self._column(at)) for at in positions]
+        data = self._data
+        if is_lazy_frame(data):  # The columns are collected together, as a query's rows may come in any order.
+            data = data.select(_polars_columns(positions)).collect()
+        columns = []
+        for position in positions:
+            column = self._column(data, position)
+            columns.append(column if position in named else _as_flags(column))
         table = pa.table(columns, [self._names[position] for position in positions])
         if positions and not len(table):  # This is said at once, as empty columns may have no type to check.
             raise EmptyInput(f"{self.name} has no rows")
@@ -80,39 +85,57 @@ class MemoryInput(Input):
         return [[table.slice(task * rows_per_task, rows_per_task)] for task in range(tasks)]
 
     def _type_of(self, position: int) -> pa.DataType:
+        is_lazy = is_lazy_frame(self._data)
         try:
-            return self._convert(position).type
-        except _CONVERSION_ERRORS:  # That is an error only if the column turns out to be wanted.
+            column = self._column(self._data.clear().collect() if is_lazy else self._data, position)
+        except UsageError:  # That is an error only if the column turns out to be wanted.
             return pa.null()
+        if is_list(column.type) and not is_lazy:
+            self._converted[position] = column
+        return column.type
 
-    def _column(self, position: int) -> pa.Array | pa.ChunkedArray:
+    def _column(self, data: Any, position: int) -> pa.Array | pa.ChunkedArray:
+        """Convert one column. `data` is the table, or what was collected of a lazy one."""
+        if position in self._converted:
+            return self._converted[position]
+        name, library = self._names[position], library_of(data)
         try:
-            return self._convert(position)
-        except _CONVERSION_ERRORS as error:
+            if library == "polars":
+                return from_polars(data.get_column(name))
+            if library == "arrow":
+                return data.column(position)
+            if position < len(data.columns):
+                return from_pandas(data.iloc[:, position])
+            return from_pandas(data.index.get_level_values(_index_levels(data)[position - len(data.columns)]))
+        except CONVERSION_ERRORS as error:
             raise UsageError(
-                f"the column {excerpt(self._names[position])} of {self.name} must hold values of one plain type, or "
-                f"lists of them ({printable(str(error))[:200]}). Convert it, such as with astype('string')"
+                f"the column {excerpt(name)} of {self.name} must hold values of one plain type, or lists of them "
+                f"({printable(str(error))[:200]}). Convert it, such as with astype('string'), or if it holds lists, "
+                "with map(lambda items: [str(item) for item in items])"
             ) from None
 
 
-def _columns_of(data: Any, options: Options) -> tuple[list[str], _Converter]:
-    """The names of a table's columns, and the function that converts one of them."""
+def _column_names(data: Any, options: Options) -> list[str]:
     library = library_of(data)
     if library == "polars":
-        return data.columns, lambda position: from_polars(data.to_series(position))
+        return list(data.collect_schema() if is_lazy_frame(data) else data.columns)
     if library == "arrow":
-        return data.column_names, data.column
-    # A named level of pandas' index counts as a column, except where it would become an item of a one-hot table.
-    levels = [name for name in data.index.names if name and name not in data.columns]
-    if options.one_hot and not options.basket_col:
-        levels = []
-    return [str(name) for name in (*data.columns, *levels)], partial(_pandas_column, data, levels)
+        return list(data.column_names)
+    if options.one_hot and not options.basket_col:  # A level of the index would be taken for an item.
+        return [str(name) for name in data.columns]
+    return [str(name) for name in (*data.columns, *_index_levels(data))]
 
 
-def _pandas_column(frame: Any, index_levels: list[Any], position: int) -> pa.Array | pa.ChunkedArray:
-    if position < len(frame.columns):
-        return from_pandas(frame.iloc[:, position])
-    return from_pandas(frame.index.get_level_values(index_levels[position - len(frame.columns)]))
+def _index_levels(frame: Any) -> list[Any]:
+    """The named levels of a pandas index, which count as columns."""
+    return [name for name in frame.index.names if name and name not in frame.columns]
+
+
+def _polars_columns(positions: list[int]) -> Any:
+    """Select columns by position, as Polars would take some names for patterns."""
+    import polars
+
+    return polars.nth(positions)
 
 
 def _as_flags(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
