@@ -1,4 +1,4 @@
-"""From an input's tables or lines to the rows that the stages take."""
+"""Turn an input's tables or lines into the rows of items that the stages take."""
 
 import itertools
 from dataclasses import replace
@@ -26,6 +26,8 @@ EVENT_SIZE = 6
 
 
 class BasketInput(NamedTuple):
+    """An opened input: its baskets, and what later steps must know of how they were read."""
+
     baskets: Baskets
     item_type: pa.DataType
     cleaning: Cleaning
@@ -34,24 +36,26 @@ class BasketInput(NamedTuple):
 
 
 def open_baskets(source: Source, options: Options, tuning: Tuning, backend: Backend) -> BasketInput:
-    """With --last but no --until, the period ends with the newest event, so that is looked for first."""
-
-    def read(options: Options) -> BasketInput:
+    """Open the input. With --last but no --until, the period ends with the newest event, which is looked for first."""
+    if not options.last or options.until:
         return read_baskets(source.open(options, tuning, backend), options)
 
-    def since(instant: int, options: Options) -> Options:
-        return replace(options, since=written(max(-MOST, instant)), last=None)
+    def read_since(instant: int, options: Options) -> BasketInput:
+        options = replace(options, since=written(max(-MOST, instant)), last=None)
+        return read_baskets(source.open(options, tuning, backend), options)
 
-    if not options.last or options.until:
-        return read(options)
-    # Events of every kind count here, and only for sessions are they all kept.
-    length, every_kind = nanoseconds(options.last), replace(options, session_gap=options.last)
-    whole = read_baskets(data := source.open(every_kind, tuning, backend), every_kind)
-    # Folders and statistics say where to look, though the rows there may all be filtered out.
-    likely = (read(since(data.newest - back, every_kind)) for back in (HOUR, length) if data.newest)
-    for reading in itertools.chain(likely, [whole]):
-        if newest := reading.baskets.rows.flat_map(_newest).collect():
-            return read(since(max(newest) - length + 1, options))
+    length = nanoseconds(options.last)
+    # The newest event may be of any kind, and a reader keeps every kind only if it is to make sessions.
+    every_kind = replace(options, session_gap=options.last)
+    data = source.open(every_kind, tuning, backend)
+    whole = read_baskets(data, every_kind)
+    # Folders and statistics say where to look first, though the rows there may all be filtered out.
+    likely_starts = [data.newest - HOUR, data.newest - length] if data.newest else []
+    likely_parts = (read_since(start, every_kind) for start in likely_starts)
+    for part in itertools.chain(likely_parts, [whole]):
+        newest_of_blocks = part.baskets.rows.flat_map(_newest).collect()
+        if newest_of_blocks:
+            return read_since(max(newest_of_blocks) - length + 1, options)
     return whole
 
 
@@ -60,6 +64,7 @@ def _newest(rows: Rows) -> list[int]:
 
 
 def read_baskets(data: Input, options: Options) -> BasketInput:
+    """Choose the layout, check its columns, and set up the reading. No rows are read yet."""
     cleaning = Cleaning(data.is_text or bool(options.item_separator), options.ignore_case, options.exclude_item)
     if not (options.item_col or options.one_hot):
         if isinstance(data, FileInput) and data.is_text:
@@ -69,7 +74,7 @@ def read_baskets(data: Input, options: Options) -> BasketInput:
     layout = Layout.of(options, data.name, is_text=data.is_text)
     tables = data.tables(layout.wanted)
     item_type = layout.item_type(tables.schema)
-    cleaning.named(options.exclude_item, item_type)  # a name that cannot be of that type is refused now
+    cleaning.named(options.exclude_item, item_type)  # This refuses a name that cannot be of the items' type.
     rows = tables.parts.map(lambda part: layout.rows(*part, cleaning))
     name = "one-hot" if options.one_hot else "rows" if options.basket_col else "lists"
     nbytes = tables.nbytes * (EVENT_SIZE if options.time_col else 1)
@@ -78,6 +83,7 @@ def read_baskets(data: Input, options: Options) -> BasketInput:
 
 
 def _only_array_column(data: Input) -> str:
+    """With no column named, the items are in the one column of lists."""
     schema = data.schema()
     arrays = [field.name for field in schema if "list" in str(field.type).partition("<")[0]]
     if len(arrays) != 1:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from freqpairs.conditions.condition import Condition
     from freqpairs.conditions.filter import Filter
 
+# This counts the rows that `--where` or the period left out.
 FILTERED = "filtered_rows"
 
 
@@ -36,7 +37,7 @@ class Where(NamedTuple):
 
     text: str
     columns: Collection[str]
-    untyped: Collection[str]  # those from text files and the names of folders
+    untyped: Collection[str]  # the columns of text files and of partition folders
     filter: "Filter"
 
     @classmethod
@@ -65,7 +66,7 @@ class Where(NamedTuple):
 
 
 def needed(wanted: Wanted, condition: "Condition | None", options: Options) -> Wanted:
-    """The columns to read, with those that only the sieve looks at."""
+    """The columns to read: the layout's, and then those that only `--where` and `--fill-down` look at."""
     in_condition = condition.columns if condition else ()
     known = set(map(loosely, (*wanted.names, *in_condition)))
     return wanted.with_filters([*in_condition, *(name for name in options.fill_down if loosely(name) not in known)])

@@ -1,6 +1,10 @@
-"""Shop exports fill an order's own columns on its first row only. `--fill-down` mends that; without it, it is told."""
+"""Many shops' exports fill an order's own columns on its first row only.
 
-from collections.abc import Iterable, Iterator, Sequence
+`--fill-down` copies those values to the rows below. Without it, each block is searched for signs of that pattern. The
+signs add up in the counters, and are judged once for all rows.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,62 +17,82 @@ from freqpairs.kernels.jit import Array
 from freqpairs.stages.regroup import run_starts
 from freqpairs.stages.rows import Counters
 
-# A column that belongs to the rows nearly always shows it within so many.
+# A column that is filled on later rows too nearly always shows it within so many rows.
 FIRST_LOOK = 2_000
 # The pattern is believed if every basket has it, or if chance would give it once in 2 to this power.
 UNLIKELY_BITS = 10
-REPEATED_KEYS = "repeated", "keys"  # a note whose name is a pair is not shown
+# This counts the blocks in which neighbouring rows share their keys.
+REPEATED_KEYS = "repeated", "keys"
 
 
 def filled_down(parts: Iterable[Part], names: Sequence[str], keys: Sequence[str], cleaning: Cleaning) -> Iterator[Part]:
-    """`parts` are those of one file, in order. Filled text is a dictionary, as its copies could be any size."""
-    above: dict[str, pa.Array] = {}
+    """Fill the empty cells of the columns `names` from above, within each basket. `parts` are one file's, in order."""
+    last_row: dict[str, pa.Array] = {}
     for table, counters in parts:
         cells = {name: cleaning.values(_column(table, name)) for name in (*keys, *names)}
-        cells = {name: pa.concat_arrays([above.get(name, own[:0]), own]) for name, own in cells.items()}
-        rows = np.arange(len(cells[keys[0]]), dtype=np.int32)
-        has_value = {name: as_mask(own.is_valid()) for name, own in cells.items()}
-        # Each cell takes its value from a row: its own, or one above.
-        origins = {key: np.maximum.accumulate(rows * has_value[key]) if key in names else rows for key in keys}
-        starts = run_starts(
-            [pa.array(encode(cells[key]).codes[own], mask=~has_value[key][own]) for key, own in origins.items()]
-        )
-        origins = {name: np.maximum.accumulate(rows * (has_value[name] | starts)) for name in names} | origins
+        if last_row:  # A basket may go on from the table before, so that table's last row is put in front.
+            cells = {name: pa.concat_arrays([last_row[name], column]) for name, column in cells.items()}
+        origins = _origins(cells, names, keys)
         for name in names:
-            filled = _taken(cells[name], origins[name][len(rows) - len(table) :])
+            first = len(cells[name]) - len(table)
+            filled = _taken(cells[name], origins[name][first:])
             table = table.set_column(table.column_names.index(name), name, filled)
-        above = {name: own.take(origins[name][-1:]) for name, own in cells.items()}
+        last_row = {name: column.take(origins[name][-1:]) for name, column in cells.items()}
         yield Part(table, counters)
 
 
+def _origins(cells: Mapping[str, pa.Array], names: Sequence[str], keys: Sequence[str]) -> dict[str, Array]:
+    """For each cell, the number of the row from which it takes its value: its own, or one above."""
+    rows = np.arange(len(cells[keys[0]]), dtype=np.int32)
+    has_value = {name: as_mask(column.is_valid()) for name, column in cells.items()}
+    # The keys are filled first, as they say where each basket starts.
+    origins = {key: np.maximum.accumulate(rows * has_value[key]) if key in names else rows for key in keys}
+    filled_keys = [pa.array(encode(cells[key]).codes[origins[key]], mask=~has_value[key][origins[key]]) for key in keys]
+    starts_basket = run_starts(filled_keys)
+    for name in names:
+        if name not in keys:
+            origins[name] = np.maximum.accumulate(rows * (has_value[name] | starts_basket))
+    return origins
+
+
 def first_row_signs(table: pa.Table, name: str, keys: Sequence[str], cleaning: Cleaning) -> Counters:
-    """What a table says of whether a column is filled only on each basket's first row."""
-    for rows in (table.slice(0, FIRST_LOOK), table)[: 1 + (len(table) > FIRST_LOOK)]:
-        valid = as_mask(cleaning.values(_column(rows, name)).is_valid())
-        starts = run_starts([cleaning.values(_column(rows, key)) for key in keys])
-        if (valid & ~starts).any():
+    """Count what a table shows of whether a column is filled only on each basket's first row."""
+    # Most columns are cleared by their first rows, which spares a look at the rest.
+    samples = [table.slice(0, FIRST_LOOK), table] if len(table) > FIRST_LOOK else [table]
+    for sample in samples:
+        has_value = as_mask(cleaning.values(_column(sample, name)).is_valid())
+        starts_basket = run_starts([cleaning.values(_column(sample, key)) for key in keys])
+        if (has_value & ~starts_basket).any():
             return Counters({("later rows", name): 1})
-    lengths = np.diff(np.flatnonzero(starts), append=len(starts))
-    filled = lengths[valid[starts] & (lengths > 1)]
-    figures = {"baskets": (lengths > 1).sum(), "first rows": len(filled), "bits": np.log2(filled).sum()}
-    return Counters({(sign, name): int(figure) for sign, figure in figures.items()})
+    lengths = np.diff(np.flatnonzero(starts_basket), append=len(starts_basket))
+    lengths_if_filled = lengths[has_value[starts_basket] & (lengths > 1)]
+    return Counters(
+        {
+            ("baskets", name): int((lengths > 1).sum()),
+            ("first rows", name): len(lengths_if_filled),
+            # By chance, a basket's one value would be on its first row once in as many times as it has rows.
+            ("bits", name): int(np.log2(lengths_if_filled).sum()),
+        }
+    )
 
 
 def key_signs(table: pa.Table, keys: Sequence[str], cleaning: Cleaning) -> Counters:
-    """The same of the keys, whose gaps a filter may hide. One that is on two rows in a row is not of that kind."""
+    """Count the empty keys, before a filter can hide them, and note whether neighbouring rows share their keys."""
     cells = [cleaning.values(_column(table.slice(0, FIRST_LOOK), key)) for key in keys]
-    gaps = {("gaps", key): own.null_count for key, own in zip(keys, cells, strict=True)}
-    return Counters(gaps | {REPEATED_KEYS: int(not run_starts(cells).all())})
+    signs = Counters({("gaps", key): column.null_count for key, column in zip(keys, cells, strict=True)})
+    signs[REPEATED_KEYS] = int(not run_starts(cells).all())
+    return signs
 
 
 def refuse_unfilled(counters: Counters, unfilled_keys: Sequence[str]) -> None:
-    """The keys are given if every basket came out with one item."""
+    """Judge the signs of all blocks. The caller names `unfilled_keys` only if every basket came out with one item."""
     for key in unfilled_keys:
         if counters["gaps", key] and not counters[REPEATED_KEYS]:
             raise _unfilled(key)
-    for name in sorted({note[1] for note in counters if note[0] == "first rows"}):
-        later, baskets, first, bits = (counters[sign, name] for sign in ("later rows", "baskets", "first rows", "bits"))
-        if not later and first > 1 and (first == baskets or bits >= UNLIKELY_BITS):
+    for name in sorted({counter[1] for counter in counters if counter[0] == "first rows"}):
+        first_rows = counters["first rows", name]
+        is_pattern = first_rows == counters["baskets", name] or counters["bits", name] >= UNLIKELY_BITS
+        if first_rows > 1 and is_pattern and not counters["later rows", name]:
             raise _unfilled(name)
 
 
@@ -84,6 +108,7 @@ def _column(table: pa.Table, name: str) -> pa.Array:
 
 
 def _taken(cells: pa.Array, origins: Array) -> pa.Array:
+    """Filled text becomes a dictionary, as its copies could be of any size."""
     if cells.type != pa.string():
         return cells.take(origins)
     valid = as_mask(cells.is_valid())

@@ -24,11 +24,12 @@ from freqpairs.options.time import MOST, UNITS, Period, since_1970
 if TYPE_CHECKING:
     from freqpairs.conditions.pruning import Range
 
-# These lie below every time.
-MISSING, BAD = -(1 << 63), 1 - (1 << 63)
+# These stand for an empty cell and for a value that is no time. Both lie below every time.
+MISSING = -(1 << 63)
+BAD = MISSING + 1
 
 _FRACTION = r"(?P<S>\d{1,6})(?P<finer>\d{0,3})"
-# Abbreviations such as IST name several zones.
+# Other abbreviations are not read, as one such as IST names several zones.
 _OFFSET = r"(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)"
 _YEAR_FIRST = (
     r"^(?P<y>\d{4})[-/.](?P<M>\d\d?)[-/.](?P<d>\d\d?)"
@@ -61,14 +62,16 @@ class Clock:
         name = options.time_col
         return cls(name, options.time_format, options.time_unit, options.period) if name else None
 
-    def check(self, kind: pa.DataType) -> None:
+    def check(self, column_type: pa.DataType) -> None:
         column = f"--time-col {excerpt(self.name)}"
-        if _is_number(kind) and not (self.unit or self.format):
+        if _is_number(column_type) and not (self.unit or self.format):
             raise self._needs_unit(column)
-        if is_typed(kind) and (self.unit or self.format):
-            raise UsageError(f"{column} is of type {kind} already. Drop --time-{'unit' if self.unit else 'format'}")
-        if not (is_typed(kind) or _is_number(kind) or kind == pa.string()):
-            raise UsageError(f"{column} is of type {kind}, but must hold timestamps, dates, text or numbers")
+        if is_typed(column_type) and (self.unit or self.format):
+            raise UsageError(
+                f"{column} is of type {column_type} already. Drop --time-{'unit' if self.unit else 'format'}"
+            )
+        if not (is_typed(column_type) or _is_number(column_type) or column_type == pa.string()):
+            raise UsageError(f"{column} is of type {column_type}, but must hold timestamps, dates, text or numbers")
 
     def read(self, column: pa.ChunkedArray) -> Array:
         """Nanoseconds, or MISSING, or BAD."""
@@ -97,11 +100,11 @@ class Clock:
                 )
         if not skip:
             option = f"--time-unit {self.unit}" if self.unit else f"--time-format {excerpt(self.format)}"
-            kind, remedy = "year-first time", "Give --time-format"
+            expected, remedy = "year-first time", "Give --time-format"
             if self.unit or self.format:
-                kind, remedy = f"time in {option}", "Check the option"
+                expected, remedy = f"time in {option}", "Check the option"
             raise UsageError(
-                f"{where} holds {excerpt(text)}, which is no {kind} from 1679 to 2260. {remedy}, or leave such rows "
+                f"{where} holds {excerpt(text)}, which is no {expected} from 1679 to 2260. {remedy}, or leave such rows "
                 "out with --skip-bad-rows"
             )
 
@@ -133,22 +136,29 @@ class Clock:
         )
 
 
-def is_typed(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+def is_typed(column_type: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(column_type) or pa.types.is_date(column_type))
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+def _is_number(column_type: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(column_type) or pa.types.is_floating(column_type) or pa.types.is_decimal(column_type)
+    )
 
 
 def _scaled(numbers: pa.Array, unit: int) -> Array:
-    values, most = np.asarray(numbers.fill_null(0) if numbers.null_count else numbers), MOST // unit
-    if values.dtype.kind == "f":
+    """Turn counts of a `unit` into nanoseconds. A null becomes MISSING, and a count that is out of range BAD."""
+    values = np.asarray(numbers.fill_null(0) if numbers.null_count else numbers)
+    has_fractions = values.dtype.kind == "f"
+    if has_fractions:
         values = values.astype(np.float64)
-    fits = None if -most <= values.min(initial=0) and values.max(initial=0) <= most else abs(values / most) <= 1
-    values = values if fits is None else np.where(fits, values, 0)
+    most = MOST // unit
+    fits = None
+    if not (-most <= values.min(initial=0) and values.max(initial=0) <= most):
+        fits = abs(values / most) <= 1
+        values = np.where(fits, values, 0)
     times: Array = values.astype(np.int64, copy=False) * unit
-    if values.dtype.kind == "f":  # today's floats hold no more than microseconds, so what is finer is only noise
+    if has_fractions:  # A float holds today's times only to microseconds, so what is finer is noise.
         times += np.rint((values - np.trunc(values)) * (unit / 1000)).astype(np.int64) * 1000
     if fits is not None:
         times[~fits] = BAD
@@ -158,7 +168,7 @@ def _scaled(numbers: pa.Array, unit: int) -> Array:
 
 
 def _from_numerals(texts: pa.Array, unit: int) -> Array:
-    """Whole numbers and fractions are read apart, as a float would round them."""
+    """Read counts of a `unit` from text. The whole part and the fraction are read apart, as a float would round."""
     if pc.all(pc.ascii_is_decimal(texts)).as_py():
         with contextlib.suppress(pa.ArrowInvalid):
             return _scaled(texts.cast(pa.int64()), unit)
