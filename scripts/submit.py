@@ -28,7 +28,8 @@ sys.path.insert(0, str(ROOT))  # the package that is shipped, whether or not it 
 from freqpairs.cli.arguments import parse_arguments  # noqa: E402
 from freqpairs.errors import FreqpairsError, RunError, UsageError, excerpt, is_secret, redact  # noqa: E402
 from freqpairs.options.output import JobOptions  # noqa: E402
-from freqpairs.spark.launch import java_problem, local_launch, parse_properties  # noqa: E402
+from freqpairs.spark.classic.settings import local_launch, parse_properties  # noqa: E402
+from freqpairs.spark.requirements import java_problem  # noqa: E402
 
 # The options of spark-submit that take no value, and those that are another way to write a setting.
 _FLAGS = "--verbose", "-v", "--supervise", "--load-spark-defaults", "--version"

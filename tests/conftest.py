@@ -91,7 +91,7 @@ def on_spark(request, monkeypatch):
     """Whether this test runs on Spark. Any other stays in process, and gets the tests' Spark only if it must."""
     wanted = "backend" in request.fixturenames and request.getfixturevalue("backend") == "spark"
     monkeypatch.setattr(launch, "is_at_hand", lambda: wanted and bool(request.getfixturevalue("spark")))
-    monkeypatch.setattr(launch, "_started", lambda *_: request.getfixturevalue("spark").sparkContext)
+    monkeypatch.setattr(launch, "start_context", lambda *_: request.getfixturevalue("spark").sparkContext)
     return wanted
 
 

@@ -19,7 +19,7 @@ from freqpairs.pipeline.answer import Answer
 from freqpairs.summary import FILE_NAME, Summary
 
 if TYPE_CHECKING:
-    from freqpairs.spark.publish_table import TableDestination
+    from freqpairs.spark.writing.table import TableDestination
 
 log = logging.getLogger("freqpairs")
 
@@ -45,7 +45,7 @@ def table_destination(run: Run[Options], name: str, *, overwrite: bool) -> "Tabl
     backend = cluster_of(run.backend, "a catalog table")
     # PySpark is slow to load, and only a run that is on Spark comes this far.
     from freqpairs.spark.backend import SparkBackend
-    from freqpairs.spark.publish_table import TableDestination
+    from freqpairs.spark.writing.table import TableDestination
 
     assert isinstance(backend, SparkBackend)
     with backend.stage("find input", quiet=True):

@@ -1,4 +1,4 @@
-"""What classic Spark and Spark Connect both offer beyond an engine: DataFrames, in and out."""
+"""What classic Spark and Spark Connect both offer beyond running the stages: reading and making DataFrames."""
 
 import contextlib
 import os
@@ -18,25 +18,30 @@ from freqpairs.backends.paths import Entry, LocalPath
 from freqpairs.io.cluster import ClusterBackend
 
 
-class Packed(Protocol):
+class SparkPath(Protocol):
+    """A file that is reached through Spark, even if it is on this machine."""
+
     def unpacked_head(self, size: int) -> bytes:
         """The first bytes of a file in one of Hadoop's own kinds of compression."""
 
 
 class SparkBackend(ClusterBackend):
+    """The calls in which the two kinds of Spark differ. `reading` and `writing` are written once on top of them."""
+
     session: SparkSession
-    reads_records = False
+    reads_records = False  # Whether `records_of` is worth trying.
 
     def __init__(self) -> None:
         super().__init__()
         self.scratch_folder = _scratch_folder
-        self.lent_frames = False
+        self.lent_frames = False  # Whether the caller has a DataFrame of a result, which may outlive `release`.
 
     @abstractmethod
-    def hadoop_path(self, location: str) -> Packed: ...
+    def hadoop_path(self, location: str) -> SparkPath: ...
 
     @abstractmethod
-    def batches_of(self, frame: DataFrame) -> Data[pa.RecordBatch]: ...
+    def batches_of(self, frame: DataFrame) -> Data[pa.RecordBatch]:
+        """The rows of a DataFrame, as Arrow batches."""
 
     @abstractmethod
     def frame_of(self, batches: Data[pa.RecordBatch], columns: StructType, session: SparkSession) -> DataFrame:
@@ -52,15 +57,18 @@ class SparkBackend(ClusterBackend):
         yield self.session_with(settings)
 
     @abstractmethod
-    def beside(self, values: Sequence[T], data: Data[T]) -> Data[T]:
-        """The data, and a few values from the driver."""
+    def prepend(self, values: Sequence[T], data: Data[T]) -> Data[T]:
+        """A few values from the driver, followed by the data."""
 
     @abstractmethod
     def stored_bytes(self, frame: DataFrame, batches: Data[T]) -> int:
         """A guess at the size of a DataFrame's source. `batches` are its rows."""
 
     def records_of(self, runs: Sequence[tuple[str, int, int]], record_bytes: int) -> Data[bytes] | None:
-        """If it `reads_records`: a partition for each file, position in it, and number of records from there."""
+        """Records of equal size, in a partition for each run. None if this Spark cannot read them.
+
+        A run is a file's URI, a position in the file, and the number of records to read from there.
+        """
         return None
 
     def stored_at(self, frame: DataFrame) -> list[str]:
@@ -73,11 +81,17 @@ class SparkBackend(ClusterBackend):
 
 
 def mounted_files(uris: Sequence[str]) -> list[Entry]:
-    """Nothing, unless all are on a disk of the machine where this runs."""
-    found = [entry for uri in uris if (path := LocalPath.of(unquote(uri))) and (entry := path.entry())]
-    return found if len(found) == len(uris) else []
+    """The files, if all of them are on a disk of the machine where this runs. Otherwise the list is empty."""
+    entries = []
+    for uri in uris:
+        path = LocalPath.of(unquote(uri))
+        entry = path.entry() if path else None
+        if entry is None:
+            return []
+        entries.append(entry)
+    return entries
 
 
 def _scratch_folder() -> str:
-    """Spark tells its Python workers the executor's own folders."""
+    """One of the executor's scratch folders, which Spark names to its Python workers."""
     return random.choice((os.environ.get("SPARK_LOCAL_DIRS") or tempfile.gettempdir()).split(","))

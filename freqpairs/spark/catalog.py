@@ -1,5 +1,6 @@
 """Catalog tables by name, through public calls alone."""
 
+import itertools
 import re
 from collections.abc import Mapping
 
@@ -8,31 +9,34 @@ from pyspark.sql import DataFrame, SparkSession
 from freqpairs.errors import UsageError, excerpt, redact
 from freqpairs.io.columns import quoted
 
+# One part of a dotted name is a word, or anything between backticks.
 _PART = r"\s*(`(?:[^`]|``)+`|\w+)\s*"
-_TRAVEL = {"versionasof": "VERSION", "timestampasof": "TIMESTAMP"}
+_TIME_TRAVEL = {"versionasof": "VERSION", "timestampasof": "TIMESTAMP"}
 
 
 def read_table(session: SparkSession, name: str, options: Mapping[str, str]) -> DataFrame:
-    """Time travel goes by SQL, as Spark 3 would pass over those options and read an Iceberg table as it is now."""
-    if not _TRAVEL.keys() & map(str.lower, options):
+    """Read a table, as it is now or as it was at the version or the time that an option names."""
+    if not any(key.lower() in _TIME_TRAVEL for key in options):
         return session.read.options(**options).table(name)
     if len(options) > 1:
         raise UsageError("with --table, the --read-option for a version or a time must be the only one")
     [(key, value)] = options.items()
-    kind = _TRAVEL[key.lower()]
-    point = value if kind == "VERSION" and value.isdecimal() else sql_text(value)
-    return session.sql(f"SELECT * FROM {quoted_name(name_parts(name))} {kind} AS OF {point}")
+    clause = _TIME_TRAVEL[key.lower()]
+    point = value if clause == "VERSION" and value.isdecimal() else sql_text(value)
+    # This goes by SQL, as Spark 3 would pass over those options and read an Iceberg table as it is now.
+    return session.sql(f"SELECT * FROM {quoted_name(name_parts(name))} {clause} AS OF {point}")
 
 
 def described(session: SparkSession, name: str) -> dict[str, str]:
-    """Such as its `Provider` and `Location`."""
+    """The details of a table, such as its `Provider` and `Location`."""
     rows = [row[:2] for row in session.sql(f"DESCRIBE TABLE EXTENDED {quoted_name(name_parts(name))}").collect()]
-    details = next((at for at, (key, _) in enumerate(rows) if key == "# Detailed Table Information"), len(rows))
-    return dict(rows[details:])
+    # The rows before this heading describe the columns.
+    return dict(itertools.dropwhile(lambda row: row[0] != "# Detailed Table Information", rows))
 
 
 def name_parts(name: str) -> list[str]:
-    """
+    """Split the name of a table at its dots, and remove the quotes.
+
     >>> name_parts("shop.`a.b`.Pairs")
     ['shop', 'a.b', 'Pairs']
     """
@@ -48,5 +52,5 @@ def quoted_name(parts: list[str]) -> str:
 
 
 def sql_text(text: str) -> str:
-    """A dollar sign is escaped too, because Spark would expand ${...} even inside a string."""
+    """Quote text for SQL. A dollar sign is escaped too, as Spark would expand ${...} even inside a string."""
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"

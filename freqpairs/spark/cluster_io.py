@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 
 class SparkWithIO(SparkBackend):
+    """The base of both Spark backends. Its methods are described in `io.cluster`."""
+
     def open_source(self, source: Source, name: str, options: Options, tuning: Tuning) -> Input:
         from freqpairs.spark.reading.frame_input import FrameInput
 
@@ -45,9 +47,9 @@ class SparkWithIO(SparkBackend):
     def infer_schema(
         self, format: str, files: Sequence[InputFile], options: Options
     ) -> tuple[pa.Schema, dict[str, str]]:
-        from freqpairs.spark.reading.files import inferred
+        from freqpairs.spark.reading.inference import infer_schema
 
-        return inferred(self, format, files, options)
+        return infer_schema(self, format, files, options)
 
     def unpacked_head(self, uri: str, size: int) -> bytes:
         return self.hadoop_path(uri).unpacked_head(size)

@@ -22,13 +22,14 @@ from freqpairs.stages.result_rows import ResultRows
 if spark_version.startswith("3.") and not importlib.util.find_spec("distutils"):
     importlib.import_module("setuptools")
 
-# Spark hands each Arrow batch from Python to its own row format whole.
+# Spark converts each Arrow batch from Python to its own row format at once, so batches must be small.
 ROWS_PER_BATCH = 50_000
 # Spark has no unsigned numbers. These are what its Parquet reader makes of them.
 _SIGNED = {pa.uint8(): pa.int16(), pa.uint16(): pa.int32(), pa.uint32(): pa.int64(), pa.uint64(): pa.decimal128(20, 0)}
 
 
 def arrow_schema(schema: StructType) -> pa.Schema:
+    """The Arrow types in which Spark sends these columns."""
     # Newer PySpark must be told a zone for timestamps, and older knows none but UTC.
     zone: dict[str, Any] = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_schema).parameters else {}
     try:
@@ -38,6 +39,7 @@ def arrow_schema(schema: StructType) -> pa.Schema:
 
 
 def spark_schema(schema: pa.Schema) -> StructType:
+    """The Spark types that can hold these columns."""
     signed = pa.schema((field.name, with_leaves(field.type, lambda leaf: _SIGNED.get(leaf, leaf))) for field in schema)
     try:
         return from_arrow_schema(signed, prefer_timestamp_ntz=True)
@@ -50,13 +52,15 @@ def to_tables(backend: SparkBackend, frame: DataFrame, table_bytes: int) -> Data
     schema = arrow_schema(frame.schema)
 
     def joined(batches: list[pa.RecordBatch]) -> pa.Table:
-        return pa.table(list(map(plain_column, pa.Table.from_batches(batches).cast(schema).columns)), schema.names)
+        table = pa.Table.from_batches(batches).cast(schema)
+        return pa.table([plain_column(column) for column in table.columns], schema.names)
 
     def gather(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         held, size = [], 0
         for batch in batches:
             held.append(batch)
-            if (size := size + batch.get_total_buffer_size()) >= table_bytes:
+            size += batch.get_total_buffer_size()
+            if size >= table_bytes:
                 yield joined(held)
                 held, size = [], 0
         if held:
@@ -66,7 +70,7 @@ def to_tables(backend: SparkBackend, frame: DataFrame, table_bytes: int) -> Data
 
 
 def lend_frame(rows: ResultRows) -> DataFrame:
-    """For the library's caller, who may keep it for longer than the result."""
+    """A DataFrame for the library's caller, who may keep it for longer than the result."""
     backend = rows.backend
     assert isinstance(backend, SparkBackend)
     backend.lent_frames = True

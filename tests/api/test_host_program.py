@@ -102,9 +102,9 @@ def test_threads_that_need_spark_start_it_once(monkeypatch):
         contexts.append(object())
         return contexts[-1]
 
-    monkeypatch.setattr(launch, "_started", start)
+    monkeypatch.setattr(launch, "start_context", start)
     monkeypatch.setattr(launch, "_active_context", lambda: contexts[0] if contexts else None)
-    monkeypatch.setattr(launch.sessions, "usual_session", lambda: None)
+    monkeypatch.setattr(launch.sessions, "default_session", lambda: None)
     monkeypatch.setattr("freqpairs.spark.classic.backend.ClassicBackend", lambda context: context)
     with ThreadPoolExecutor(2) as threads:
         used = list(threads.map(launch.get_or_start, [None, None]))

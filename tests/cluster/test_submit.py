@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 
 from freqpairs.cli.arguments import parse_arguments
-from freqpairs.spark.launch import parse_properties
+from freqpairs.spark.classic.settings import parse_properties
 from tests.cluster.processes import ROOT, SUBMIT, wait_for
 
 JOB_FILE = ROOT / "conf" / "job.toml"

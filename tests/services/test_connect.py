@@ -95,7 +95,7 @@ def test_files_that_only_the_server_reads(url, cli, tmp_path, monkeypatch, name,
 
 
 def test_a_disk_that_the_tasks_do_not_see(url, spark, baskets, monkeypatch):
-    monkeypatch.setattr(ServerPath, "seen_at_site", lambda path: LocalPath(f"/no/such{path}"))
+    monkeypatch.setattr(ServerPath, "as_seen_on_host", lambda path: LocalPath(f"/no/such{path}"))
     with freqpairs.mine(freqpairs.read(spark, baskets), min_count=4) as result:
         assert pairs_of(result.pairs) == EXPECTED
 

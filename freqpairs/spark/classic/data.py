@@ -24,7 +24,7 @@ class Leftovers:
     shuffled: list[RDD[Any]] = field(default_factory=list)
 
 
-class SparkData(Data[T]):
+class RddData(Data[T]):
     """An RDD, and the steps that a task has yet to apply to it."""
 
     def __init__(self, rdd: RDD[Any], leftovers: Leftovers, steps: tuple[Step, ...] = ()) -> None:
@@ -32,50 +32,56 @@ class SparkData(Data[T]):
         self.partitions = rdd.getNumPartitions()
 
     def map_numbered(self, step: Callable[[int, Iterator[T]], Iterable[U]]) -> Data[U]:
-        return SparkData(self._rdd, self._leftovers, (*self._steps, step))
+        return RddData(self._rdd, self._leftovers, (*self._steps, step))
 
-    def shuffle(self: "SparkData[tuple[int, U]]", partitions: int) -> Data[U]:
-        return SparkData(self._partitioned(partitions).values(), self._leftovers)
+    def shuffle(self: "RddData[tuple[int, U]]", partitions: int) -> Data[U]:
+        return RddData(self._partitioned(partitions).values(), self._leftovers)
 
-    def reduce_by_key(self: "SparkData[tuple[int, U]]", add: Callable[[U, U], U], keys: int) -> Data[U]:
-        # Shuffled first, or reduceByKey would hold a map task's whole output. It adds no second shuffle.
+    def reduce_by_key(self: "RddData[tuple[int, U]]", add: Callable[[U, U], U], keys: int) -> Data[U]:
+        # The shuffle comes first, or reduceByKey would hold a map task's whole output. It then adds no second one.
         shuffled = self._partitioned(keys)
         internals.never_spill(shuffled)
-        return SparkData(shuffled.reduceByKey(partial(_add, add), keys, _same_number).values(), self._leftovers)
+        return RddData(shuffled.reduceByKey(partial(_add, add), keys, _key_as_partition).values(), self._leftovers)
 
     def coalesce(self, partitions: int) -> Data[T]:
         if partitions >= self.partitions:
             return self
-        return SparkData(self._applied().coalesce(partitions), self._leftovers)
+        return RddData(self._applied().coalesce(partitions), self._leftovers)
 
     def cache(self) -> Data[T]:
         self._leftovers.cached.append(self._applied().persist(AS_THEY_ARE))
-        return SparkData(self._leftovers.cached[-1], self._leftovers)
+        return RddData(self._leftovers.cached[-1], self._leftovers)
 
     def uncache(self) -> None:
         self._rdd.unpersist()
 
     def collect(self, partition: int | None = None) -> list[T]:
         rdd = self._applied()
-        return list(raising(rdd.collect() if partition is None else rdd.context.runJob(rdd, list, [partition])))
+        values = rdd.collect() if partition is None else rdd.context.runJob(rdd, list, [partition])
+        return list(raising(values))
 
     def rdd(self) -> RDD[T]:
-        """For Spark SQL, through which no error can travel, so that one fails the job."""
+        """The RDD for Spark SQL. No error can travel through that as a value, so one fails the job."""
         return self._applied().mapPartitions(raising)
 
     def _applied(self, receivers: int | None = None) -> RDD[Any]:
-        return (
-            self._rdd.mapPartitionsWithIndex(partial(run_steps, self._steps, receivers)) if self._steps else self._rdd
-        )
+        """The RDD with the steps applied."""
+        if not self._steps:
+            return self._rdd
+        return self._rdd.mapPartitionsWithIndex(partial(run_steps, self._steps, receivers))
 
     def _partitioned(self, partitions: int) -> RDD[Any]:
-        self._leftovers.shuffled.append(self._applied(partitions).partitionBy(partitions, _same_number))
+        self._leftovers.shuffled.append(self._applied(partitions).partitionBy(partitions, _key_as_partition))
         return self._leftovers.shuffled[-1]
 
 
 def _add(add: Callable[[Any, Any], Any], one: Any, other: Any) -> Any:
-    return next((each for each in (one, other) if isinstance(each, FreqpairsError)), None) or add(one, other)
+    """Add two values, unless one of them is an error, which must travel on."""
+    for value in (one, other):
+        if isinstance(value, FreqpairsError):
+            return value
+    return add(one, other)
 
 
-def _same_number(key: int) -> int:
+def _key_as_partition(key: int) -> int:
     return key

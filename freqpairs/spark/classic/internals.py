@@ -25,7 +25,7 @@ def is_stopped(context: SparkContext) -> bool:
 
 
 def start_jvm(settings: Mapping[str, str]) -> None:
-    """Only then does a SparkConf hold the site's defaults."""
+    """Start the JVM without a context. Only then does a SparkConf hold the site's defaults."""
     SparkContext._ensure_initialized(conf=SparkConf(loadDefaults=False).setAll(list(settings.items())))
 
 
@@ -35,7 +35,7 @@ def jvm_process() -> "subprocess.Popen[bytes] | None":
 
 
 def mute_jvm(context: SparkContext) -> None:
-    """Drop what it prints to its standard error from now on. Its log keeps the stream that it began with."""
+    """Drop what the JVM prints to its standard error from now on. Its log keeps the stream that it began with."""
     nowhere = java_class(context, "java.io.ByteArrayOutputStream")()
     java_class(context, "java.lang.System").setErr(java_class(context, "java.io.PrintStream")(nowhere))
 
@@ -58,7 +58,7 @@ def session_hadoop_settings(session: SparkSession) -> Any:
 
 
 def without_prefetch(uri: str, settings: Any) -> str:
-    """The name under which, with `settings`, Hadoop fetches no more of a file than is read. This changes them.
+    """Change `settings`, and return a URI under which Hadoop then fetches no more of the file than is read.
 
     Its S3 client fetches up to 128 MB ahead in a text file. As it keeps one client for each scheme, one with other
     settings needs another scheme. A delegation token would not be found under that.
@@ -75,7 +75,7 @@ def without_prefetch(uri: str, settings: Any) -> str:
 
 @contextlib.contextmanager
 def own_call_site(context: SparkContext) -> Iterator[None]:
-    """Inside, PySpark does not replace a job's name with that of a line of code."""
+    """Keep PySpark from replacing the names of the enclosed jobs with a line of code."""
     from pyspark.traceback_utils import SCCallSiteSync
 
     with SCCallSiteSync(context):
@@ -83,27 +83,30 @@ def own_call_site(context: SparkContext) -> Iterator[None]:
 
 
 def never_spill(rdd: RDD[Any]) -> None:
-    """Once the whole worker passes a size, reduceByKey spills through zlib: slow, and no help with few keys."""
+    """Keep reduceByKey from spilling when the worker is large. That is slow, and no help with few keys."""
     rdd._memory_limit = lambda: 1 << 30  # type: ignore[method-assign]
 
 
 def sql_settings(session: SparkSession) -> dict[str, str]:
+    """The session's SQL settings. They come as one string, as each call to the JVM takes time."""
     lines = session._jsparkSession.conf().getAll().mkString("\0").split("\0")
-    return {key: value for key, _, value in (line.partition(" -> ") for line in lines) if key.startswith("spark.sql.")}
+    entries = (line.partition(" -> ") for line in lines)
+    return {key: value for key, _, value in entries if key.startswith("spark.sql.")}
 
 
 def session_with(session: SparkSession, settings: Mapping[str, object]) -> SparkSession:
     """A copy of the session with other settings, so that the caller's stay as they are."""
-    callers = SparkSession._activeSession, SparkSession._instantiatedSession
+    # A new session makes itself the active one, which must be undone.
+    earlier = SparkSession._activeSession, SparkSession._instantiatedSession
     copy = SparkSession(session.sparkContext, session._jsparkSession.cloneSession())
-    SparkSession._activeSession, SparkSession._instantiatedSession = callers
+    SparkSession._activeSession, SparkSession._instantiatedSession = earlier
     for key, value in settings.items():
         copy.conf.set(key, str(value))
     return copy
 
 
 def arrow_batches(frame: DataFrame) -> RDD[bytes] | None:
-    """What Spark's own Arrow export runs on, or None if this Spark lacks it."""
+    """The serialized batches that Spark's own Arrow export runs on, or None if this Spark lacks them."""
     try:
         return RDD(frame._jdf.toArrowBatchRdd().toJavaRDD(), frame.sparkSession.sparkContext, NoOpSerializer())
     except Py4JJavaError:
@@ -125,19 +128,21 @@ def records(session: SparkSession, runs: Sequence[tuple[str, int, int]], record_
     try:
         with tempfile.NamedTemporaryFile(prefix="freqpairs-") as stand_in:
             stand_in.truncate(len(runs) * record_bytes)
-            pattern = escape_glob(stand_in.name).replace(",", "?")  # a comma would part two paths
+            pattern = escape_glob(stand_in.name).replace(",", "?")  # Hadoop would split the path at a comma.
             outer = context._jsc.sc().binaryRecords(f"file:{pattern}", record_bytes, settings)
             reader = outer.dependencies().head().rdd()
             partitions = reader.partitions()
-        path, split, partition = (
-            java_class(context, f"org.apache.{name}")
-            for name in ("hadoop.fs.Path", "hadoop.mapreduce.lib.input.FileSplit", "spark.rdd.NewHadoopPartition")
-        )
+        new_path = java_class(context, "org.apache.hadoop.fs.Path")
+        new_split = java_class(context, "org.apache.hadoop.mapreduce.lib.input.FileSplit")
+        new_partition = java_class(context, "org.apache.spark.rdd.NewHadoopPartition")
         for number, (uri, start, count) in zip(range(len(partitions)), runs, strict=True):
-            file = path(uris[uri])
-            blocks = file.getFileSystem(settings).getFileBlockLocations(file, start, 1) if uri[:5] == "hdfs:" else []
-            hosts = blocks[0].getHosts() if len(blocks) else None  # so that the task runs where its bytes are
-            partitions[number] = partition(reader.id(), number, split(file, start, count * record_bytes, hosts))
+            file = new_path(uris[uri])
+            hosts = None
+            if uri.startswith("hdfs:"):  # The task should run where its bytes are.
+                blocks = file.getFileSystem(settings).getFileBlockLocations(file, start, 1)
+                hosts = blocks[0].getHosts() if len(blocks) else None
+            split = new_split(file, start, count * record_bytes, hosts)
+            partitions[number] = new_partition(reader.id(), number, split)
         return RDD(outer.toJavaRDD(), context, NoOpSerializer())
     except Py4JJavaError:
         raise
@@ -146,44 +151,54 @@ def records(session: SparkSession, runs: Sequence[tuple[str, int, int]], record_
 
 
 def stored_bytes(frame: DataFrame) -> int:
-    """Spark's guess, which is huge where it has none."""
+    """Spark's estimate of the size of a DataFrame. It is huge where Spark knows nothing."""
     return int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
 
 
 def stored_at(frame: DataFrame) -> Iterator[str]:
     """The files and folders that the DataFrame's sources were given, also through views."""
     for leaf in _elements(frame._jdf.queryExecution().analyzed().collectLeaves()):
-        if _kind(leaf) == "HiveTableRelation":
+        if _class_name(leaf) == "HiveTableRelation":
             yield leaf.tableMeta().location().getPath()
-        elif _kind(leaf) == "LogicalRelation" and "HadoopFsRelation" in _kinds(leaf.relation()):
+        elif _class_name(leaf) == "LogicalRelation" and _is_file_relation(leaf.relation()):
             yield from (path.toString() for path in _elements(leaf.relation().location().rootPaths()))
-        elif _kind(leaf) == "DataSourceV2Relation" and (location := leaf.table().properties().get("location")):
-            yield location
+        elif _class_name(leaf) == "DataSourceV2Relation":
+            location = leaf.table().properties().get("location")
+            if location:
+                yield location
 
 
 def plain_parquet_bytes(frame: DataFrame) -> int | None:
     """The size of the files, if the DataFrame is no more than some columns of Parquet, read with no options."""
-    # A new plan, as the DataFrame's own may be older than its cache.
+    # This makes a new plan, as the DataFrame's own may be older than its cache.
     plan = frame.select("*")._jdf.queryExecution().optimizedPlan()
-    if _kind(plan) == "Project" and all(_kind(each) == "AttributeReference" for each in _elements(plan.projectList())):
+    if _class_name(plan) == "Project":
+        if any(_class_name(column) != "AttributeReference" for column in _elements(plan.projectList())):
+            return None
         plan = plan.child()
-    if _kind(plan) != "LogicalRelation" or _kind(relation := plan.relation()) != "HadoopFsRelation":
+    if _class_name(plan) != "LogicalRelation":
+        return None
+    relation = plan.relation()
+    if _class_name(relation) != "HadoopFsRelation":
         return None
     options = set(relation.options().keys().mkString("\0").lower().split("\0")) - {"", "path", "paths", "mergeschema"}
-    # Exactly this format: those of Delta and the like extend it, and hide some of a file's rows.
-    if options or _kind(relation.fileFormat()) != "ParquetFileFormat" or not relation.partitionSchema().isEmpty():
+    if options or not relation.partitionSchema().isEmpty():
+        return None
+    # A subclass does not count: those of Delta and the like hide some of a file's rows.
+    if _class_name(relation.fileFormat()) != "ParquetFileFormat":
         return None
     return int(relation.location().sizeInBytes())
 
 
-def _kind(node: Any) -> str:
+def _class_name(node: Any) -> str:
     return str(node.getClass().getSimpleName())
 
 
-def _kinds(node: Any) -> tuple[str, str]:
-    """Its own, and the one that it extends, as Delta's classes do Spark's."""
-    return _kind(node), str(node.getClass().getSuperclass().getSimpleName())
+def _is_file_relation(relation: Any) -> bool:
+    """Whether it is Spark's relation over files, or extends that as Delta's does."""
+    return "HadoopFsRelation" in (_class_name(relation), relation.getClass().getSuperclass().getSimpleName())
 
 
 def _elements(sequence: Any) -> list[Any]:
+    """A Scala sequence as a list."""
     return [sequence.apply(index) for index in range(sequence.size())]

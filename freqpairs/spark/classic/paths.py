@@ -24,6 +24,7 @@ _REPLACING_ATOMICALLY = "s3", "s3a", "s3n", "gs"
 
 @contextlib.contextmanager
 def _os_errors() -> Iterator[None]:
+    """Raise a Java exception as an OSError, which is what the callers of any `Path` expect."""
     try:
         yield
     except Py4JJavaError as error:
@@ -31,8 +32,12 @@ def _os_errors() -> Iterator[None]:
 
 
 class HadoopPath(Path):
+    """A file or folder on one of Hadoop's filesystems. Only the driver can use it."""
+
     def __init__(self, context: SparkContext, filesystem: Any, uri: str) -> None:
-        self._context, self._fs, self.uri = context, filesystem, uri
+        self._context = context
+        self._fs = filesystem
+        self.uri = uri
 
     @classmethod
     def of(cls, context: SparkContext, settings: Any, location: str) -> "HadoopPath":
@@ -50,9 +55,9 @@ class HadoopPath(Path):
     def renames_folders(self) -> bool:
         scheme = self.uri.partition(":")[0]
         # Azure has ACLs exactly where it has real folders.
-        return scheme in _RENAMING or (
-            scheme.startswith("abfs") and bool(self._fs.hasPathCapability(self._path, "fs.capability.paths.acls"))
-        )
+        if scheme.startswith("abfs"):
+            return bool(self._fs.hasPathCapability(self._path, "fs.capability.paths.acls"))
+        return scheme in _RENAMING
 
     @property
     def replaces_objects_atomically(self) -> bool:
@@ -72,10 +77,11 @@ class HadoopPath(Path):
     def open(self) -> IO[bytes]:
         settings = self._class("conf.Configuration")(self._fs.getConf())
         uri = without_prefetch(self.uri, settings)
-        path, is_plain_s3 = self._class("fs.Path")(uri), uri != self.uri
+        path = self._class("fs.Path")(uri)
+        is_plain_s3 = uri != self.uri
         filesystem = path.getFileSystem(settings) if is_plain_s3 else self._fs
         status = filesystem.getFileStatus(path)
-        if is_plain_s3:  # each read is then one request, for exactly its bytes
+        if is_plain_s3:  # With this policy each read is one request, for exactly its bytes.
             opening = filesystem.openFile(path).withFileStatus(status).opt("fs.option.openfile.read.policy", "random")
             stream = opening.build().get()
         else:
@@ -86,7 +92,7 @@ class HadoopPath(Path):
             if is_plain_s3:
                 stream.setReadahead(size)
             stream.seek(start)
-            return self._take(stream, size)
+            return self._read_bytes(stream, size)
 
         return ranged_file(read, status.getLen(), BUFFER_BYTES, stream.close)
 
@@ -102,7 +108,8 @@ class HadoopPath(Path):
                 self._class("io.IOUtils").copyBytes(source, target, 1 << 20, False)
                 last_check()
             except BaseException:
-                with contextlib.suppress(Exception):  # a stream that cannot be aborted is left open, and so unseen
+                # A stream that cannot be aborted is left open, so that its object never appears.
+                with contextlib.suppress(Exception):
                     target.abort()
                 raise
             target.close()
@@ -120,7 +127,7 @@ class HadoopPath(Path):
     def unpacked_head(self, size: int) -> bytes:
         codec = self._class("io.compress.CompressionCodecFactory")(self._fs.getConf()).getCodec(self._path)
         with contextlib.closing(self._fs.open(self._path)) as stream:
-            return self._take(codec.createInputStream(stream), size)
+            return self._read_bytes(codec.createInputStream(stream), size)
 
     @_os_errors()
     def make_folder(self, like: Path | None = None) -> None:
@@ -131,38 +138,41 @@ class HadoopPath(Path):
     @_os_errors()
     def copy_access(self, model: Path) -> None:
         path, other = self._path, self._at(model.uri)._path
-        own, wanted = self._fs.getFileStatus(path), self._fs.getFileStatus(other)
-        if own.getGroup() != wanted.getGroup():
+        current, wanted = self._fs.getFileStatus(path), self._fs.getFileStatus(other)
+        if current.getGroup() != wanted.getGroup():
             self._fs.setOwner(path, None, wanted.getGroup())
-        if own.hasAcl():
+        if current.hasAcl():
             self._fs.removeAcl(path)
         if wanted.hasAcl():
             entries = self._fs.getAclStatus(other).getEntries()
             self._fs.setAcl(
                 path, self._class("fs.permission.AclUtil").getAclFromPermAndEntries(wanted.getPermission(), entries)
             )
-        if own.hasAcl() or own.getPermission().toShort() != wanted.getPermission().toShort():
+        if current.hasAcl() or current.getPermission().toShort() != wanted.getPermission().toShort():
             self._fs.setPermission(path, wanted.getPermission())
 
     def rename(self, target: Path) -> bool:
         try:
             return bool(self._fs.rename(self._path, self._at(target.uri)._path))
-        except Py4JJavaError:  # filesystems differ in whether they refuse by a result or by an exception
+        except Py4JJavaError:  # Filesystems differ in whether they refuse by a result or by an exception.
             return False
 
     @_os_errors()
     def delete(self) -> bool:
         return bool(self._fs.delete(self._path, True))
 
-    def _take(self, stream: Any, size: int) -> bytes:
-        """Py4J copies arrays, so a stream cannot fill one of ours. It also takes bytes one by one, but text whole."""
+    def _read_bytes(self, stream: Any, size: int) -> bytes:
+        """Read up to `size` bytes from a Java stream.
+
+        They cross as text, because Py4J decodes an array of bytes one by one, but a string at once.
+        """
         bounded = java_class(self._context, "org.apache.commons.io.input.BoundedInputStream")(stream, size)
         text: str = java_class(self._context, "org.apache.commons.io.IOUtils").toString(bounded, "ISO-8859-1")
         return text.encode("latin-1")
 
     @property
     def _path(self) -> Any:
-        # Parsed whole: Hadoop's ways of joining take a name with a colon for a scheme.
+        # The URI is parsed whole, as Hadoop's ways of joining paths take a name with a colon for a scheme.
         return self._class("fs.Path")(self.uri)
 
     def _class(self, name: str) -> Any:
@@ -177,6 +187,8 @@ class HadoopPath(Path):
 
 
 class _Writer(io.RawIOBase):
+    """A Java output stream as a Python file."""
+
     def __init__(self, stream: Any) -> None:
         self._stream = stream
 

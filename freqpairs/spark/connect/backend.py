@@ -1,4 +1,4 @@
-"""Spark Connect as an engine. It uses no RDD, no handle on the JVM and no private name."""
+"""The backend for Spark Connect. It uses no RDD, no handle on the JVM and no private name."""
 
 import contextlib
 import io
@@ -25,7 +25,7 @@ from freqpairs.backends.paths import Entry
 from freqpairs.lazy import cached_property
 from freqpairs.spark.backend import mounted_files
 from freqpairs.spark.cluster_io import SparkWithIO
-from freqpairs.spark.connect.data import ConnectData, as_they_come, empty_partitions
+from freqpairs.spark.connect.data import ConnectData, batches_as_values, empty_partitions
 from freqpairs.spark.connect.paths import ServerFiles, ServerPath
 from freqpairs.spark.failures import plain_errors
 
@@ -39,40 +39,40 @@ _PLAIN_SCAN = re.compile(
     r"DataFilters: \[\], Format: Parquet, Location: InMemoryFileIndex\(1 paths\)\[.*, PartitionFilters: \[\], "
     r"PushedFilters: \[\], ReadSchema: .*"
 )
+# Counting a server's slots takes a query, so it is done once for each session.
 _SLOTS: "weakref.WeakKeyDictionary[SparkSession, int]" = weakref.WeakKeyDictionary()
 
 
 class _Sent(Generic[T]):
-    """A shared value, or the name of the session's file that holds it."""
+    """A shared value. It travels as its pickled bytes, or as the name of the session's file that holds them."""
 
     def __init__(self, sent: bytes | str) -> None:
         self._sent = sent
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Sent, (self._sent,)
+        return _Sent, (self._sent,)  # This leaves out the unpickled value.
 
     @cached_property
     def value(self) -> T:
-        sent = self._sent
-        value: T = pickle.loads(sent if isinstance(sent, bytes) else Path(SparkFiles.get(sent)).read_bytes())
+        pickled = self._sent if isinstance(self._sent, bytes) else Path(SparkFiles.get(self._sent)).read_bytes()
+        value: T = pickle.loads(pickled)
         return value
 
 
 class ConnectBackend(SparkWithIO):
+    """Runs the stages on the DataFrames of a Spark Connect session."""
+
     name = "connect"
 
     def __init__(self, session: SparkSession) -> None:
         super().__init__()
-        self.session, self.task_bytes = session, machine.TASK_BYTES
+        self.session = session
+        self.task_bytes = machine.TASK_BYTES
         self.application_id = f"connect-{getattr(session, 'session_id', '')}"
         self._cached: list[DataFrame] = []
         self._files = ServerFiles(session, self.call)
         if session not in _SLOTS:
-            with plain_errors():  # a range is cut into as many partitions as Spark has slots
-                [[highest]] = (
-                    session.range(1 << 16).select(sql.spark_partition_id().alias("id")).groupBy().max().collect()
-                )
-            _SLOTS[session] = highest + 1
+            _SLOTS[session] = _count_slots(session)
         self.cluster = Cluster(_SLOTS[session], task_cost=5e7, shuffled_byte_cost=6.0)
 
     def parallelize(self, partitions: Sequence[Sequence[T]]) -> Data[T]:
@@ -87,7 +87,7 @@ class ConnectBackend(SparkWithIO):
         return sent
 
     def call(self, work: Callable[[], T]) -> T:
-        """Do something on one of the server's machines."""
+        """Run a function on one of the server's machines. An OSError there is raised here."""
 
         def outcome(_: int) -> T | OSError:
             try:
@@ -108,7 +108,7 @@ class ConnectBackend(SparkWithIO):
         return self.path(location)
 
     def batches_of(self, frame: DataFrame) -> Data[pa.RecordBatch]:
-        return ConnectData(frame, None, self._cached, opener=as_they_come)
+        return ConnectData(frame, None, self._cached, opener=batches_as_values)
 
     def frame_of(self, batches: Data[pa.RecordBatch], columns: StructType, session: SparkSession) -> DataFrame:
         assert isinstance(batches, ConnectData)
@@ -120,10 +120,12 @@ class ConnectBackend(SparkWithIO):
     @contextlib.contextmanager
     def required_settings(self, settings: Mapping[str, str]) -> Iterator[SparkSession]:
         """A copy of the session would lack its cached data, so the session itself is changed meanwhile."""
-        conf, changed = self.session.conf, {}
+        conf = self.session.conf
+        changed = {}
         try:
             for key, value in settings.items():
-                if (before := str(conf.get(key))) != value:
+                before = str(conf.get(key))
+                if before != value:
                     conf.set(key, value)
                     changed[key] = before
             yield self.session
@@ -131,7 +133,7 @@ class ConnectBackend(SparkWithIO):
             for key, before in changed.items():
                 conf.set(key, before)
 
-    def beside(self, values: Sequence[T], data: Data[T]) -> Data[T]:
+    def prepend(self, values: Sequence[T], data: Data[T]) -> Data[T]:
         first = self.parallelize([values])
         assert isinstance(first, ConnectData) and isinstance(data, ConnectData)
         return data.after(first)
@@ -140,7 +142,8 @@ class ConnectBackend(SparkWithIO):
         size = re.search(r"sizeInBytes=([\d.]+) (\w+)", _explained(frame, "cost"))
         if size and size[2] in _UNITS:
             return int(float(size[1]) * 1024 ** _UNITS.index(size[2]))
-        return self.cluster.slots * self.task_bytes  # Spark has no guess, and a partition that is too large spills
+        # Spark has no estimate. Guessing too little does no harm, as a partition that is too large spills.
+        return self.cluster.slots * self.task_bytes
 
     def plain_parquet(self, frame: DataFrame) -> list[Entry]:
         if not _PLAIN_SCAN.fullmatch(_explained(frame, "simple").strip()):
@@ -156,7 +159,7 @@ class ConnectBackend(SparkWithIO):
 
     def release(self) -> None:
         while self._cached:
-            with contextlib.suppress(PySparkException):  # the session may have ended, and taken all with it
+            with contextlib.suppress(PySparkException):  # The session may have ended, and freed everything.
                 self._cached.pop().unpersist()
 
     @contextlib.contextmanager
@@ -165,6 +168,7 @@ class ConnectBackend(SparkWithIO):
             yield
 
     def _upload(self, content: bytes) -> str:
+        """Give the session a file with this content, and return the name by which tasks find it."""
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, f"freqpairs-{uuid.uuid4().hex}")
             file.write_bytes(content)
@@ -172,7 +176,16 @@ class ConnectBackend(SparkWithIO):
         return file.name
 
 
+def _count_slots(session: SparkSession) -> int:
+    """How many tasks can run at once. Spark cuts a range into that many partitions."""
+    with plain_errors():
+        partition_ids = session.range(1 << 16).select(sql.spark_partition_id().alias("id"))
+        [[highest]] = partition_ids.groupBy().max().collect()
+    return int(highest) + 1
+
+
 def _explained(frame: DataFrame, mode: str) -> str:
+    """The plan of a DataFrame, which PySpark offers only to print."""
     with contextlib.redirect_stdout(io.StringIO()) as plan:
         frame.explain(mode=mode)
     return plan.getvalue()

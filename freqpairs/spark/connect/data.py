@@ -30,10 +30,12 @@ ROWS = StructType([StructField("part", IntegerType()), StructField("value", Bina
 BATCH_BYTES = 1 << 20
 
 _Batches = Iterator[pa.RecordBatch]
+# An opener turns the batches that a task receives into its partitions, each as its number and its values.
 _Opener = Callable[[_Batches], Iterator[tuple[int, Iterable[Any]]]]
 
 
 def _unpickled(batches: _Batches) -> Iterator[tuple[int, Iterable[Any]]]:
+    """The opener for a DataFrame of `ROWS`."""
     rows = (row for batch in batches for row in zip(batch.column(0).to_pylist(), batch.column(1), strict=True))
     seen = set()
     for number, group in itertools.groupby(rows, lambda row: row[0]):
@@ -43,8 +45,8 @@ def _unpickled(batches: _Batches) -> Iterator[tuple[int, Iterable[Any]]]:
         yield number, (pickle.loads(value.as_buffer()) for _, value in group if value.is_valid)
 
 
-def as_they_come(batches: _Batches) -> Iterator[tuple[int, Iterable[Any]]]:
-    """For any other DataFrame: its values are its batches."""
+def batches_as_values(batches: _Batches) -> Iterator[tuple[int, Iterable[Any]]]:
+    """The opener for any other DataFrame. The task has one partition, whose values are the batches."""
     context = TaskContext.get()
     assert context
     yield context.partitionId(), batches
@@ -61,11 +63,16 @@ class ConnectData(Data[T]):
         steps: tuple[Step, ...] = (),
         opener: _Opener = _unpickled,
     ) -> None:
-        self._frame, self._count, self._cached, self._steps, self._opener = frame, count, cached, steps, opener
+        """`count` is the number of partitions, if it is known. `cached` is the backend's list of what to release."""
+        self._frame = frame
+        self._count = count
+        self._cached = cached
+        self._steps = steps
+        self._opener = opener
 
     @cached_property
     def partitions(self) -> int:
-        """Those of a DataFrame that Spark has cut are known only by running it."""
+        """If Spark itself has partitioned the DataFrame, only a query can tell their number."""
         if self._count is not None:
             return self._count
         numbers = sql.col("part") if self._opener is _unpickled else sql.spark_partition_id()
@@ -78,6 +85,7 @@ class ConnectData(Data[T]):
 
     def shuffle(self: "ConnectData[tuple[int, U]]", partitions: int) -> Data[U]:
         rows = self.rows(partitions).union(empty_partitions(self._frame.sparkSession, partitions, tasks=1))
+        # `repartition` hashes its key, so each partition's number is replaced by a key that hashes to it.
         keys = sql.from_json(sql.lit(str(keys_of_partitions(partitions))), "array<int>")
         return ConnectData(_typed(rows.repartition(partitions, keys[sql.col("part")])), partitions, self._cached)
 
@@ -111,17 +119,19 @@ class ConnectData(Data[T]):
         return list(raising(pickle.loads(value) for _, value in in_order if value is not None))
 
     def after(self, first: "ConnectData[T]") -> Data[T]:
-        """With the one partition of `first` before its own."""
-        own = self.rows().select((sql.col("part") + 1).alias("part"), "value")
-        return ConnectData(first.rows().union(own), None if self._count is None else self._count + 1, self._cached)
+        """The one partition of `first`, followed by the partitions of this data."""
+        renumbered = self.rows().select((sql.col("part") + 1).alias("part"), "value")
+        count = None if self._count is None else self._count + 1
+        return ConnectData(first.rows().union(renumbered), count, self._cached)
 
     def rows(self, receivers: int | None = None) -> DataFrame:
+        """A DataFrame of `ROWS`, with the steps applied. Before a shuffle to `receivers`, `part` is the receiver."""
         if not self._steps and receivers is None and self._opener is _unpickled:
             return self._frame
         return self._frame.mapInArrow(partial(_to_rows, self._opener, self._steps, receivers), ROWS)
 
     def as_frame(self, columns: StructType) -> DataFrame:
-        """For values that are batches of such columns. No error can travel through SQL, so one fails the job."""
+        """The values, which must be batches of `columns`, as a DataFrame. An error of ours then fails the job."""
         return self._frame.mapInArrow(partial(_to_batches, self._opener, self._steps), columns)
 
 
@@ -130,7 +140,7 @@ def empty_partitions(session: SparkSession, count: int, tasks: int) -> DataFrame
 
 
 def _typed(rows: DataFrame) -> DataFrame:
-    """Or else `mapInArrow` would ask the server for its columns."""
+    """State the schema, or `mapInArrow` would take a round trip to ask the server for it."""
     return rows.to(ROWS)
 
 
@@ -141,15 +151,18 @@ def keys_of_partitions(count: int) -> list[int]:
     >>> keys_of_partitions(3)
     [0, 1, 11]
     """
+    # This is Murmur3 of a 32-bit integer, over enough integers that every partition is hit.
     word: Any = np.arange(64 * count, dtype=np.uint32) * np.uint32(0xCC9E2D51)
     word = (word << 15 | word >> 17) * np.uint32(0x1B873593) ^ 42
     word = ((word << 13 | word >> 19) * np.uint32(5) + np.uint32(0xE6546B64)) ^ 4
     for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
         word = (word ^ word >> shift) * np.uint32(factor)
-    return list(map(int, np.unique(word.view(np.int32) % count, return_index=True)[1]))
+    _, first_keys = np.unique(word.view(np.int32) % count, return_index=True)
+    return [int(key) for key in first_keys]
 
 
 def _to_rows(opener: _Opener, steps: tuple[Step, ...], receivers: int | None, batches: _Batches) -> _Batches:
+    """Run a task's steps, and pickle their values into batches of `ROWS`."""
     parts: list[int] = []
     values: list[bytes | None] = []
 
@@ -157,16 +170,17 @@ def _to_rows(opener: _Opener, steps: tuple[Step, ...], receivers: int | None, ba
         return pa.record_batch([pa.array(parts, pa.int32()), pa.array(values, pa.binary())], ROWS.names)
 
     size = 0
-    for number, given in opener(batches):
+    for number, inputs in opener(batches):
         if receivers is None:
             parts.append(number)
             values.append(None)
-        for each in run_steps(steps, receivers, number, given):
-            part, value = (number, each) if receivers is None else each
+        for output in run_steps(steps, receivers, number, inputs):
+            part, value = (number, output) if receivers is None else output
             pickled = cloudpickle.dumps(value)
             parts.append(part)
             values.append(pickled)
-            if (size := size + len(pickled)) >= BATCH_BYTES:
+            size += len(pickled)
+            if size >= BATCH_BYTES:
                 yield batch()
                 parts, values, size = [], [], 0
     if parts:
@@ -174,5 +188,5 @@ def _to_rows(opener: _Opener, steps: tuple[Step, ...], receivers: int | None, ba
 
 
 def _to_batches(opener: _Opener, steps: tuple[Step, ...], batches: _Batches) -> _Batches:
-    for number, given in opener(batches):
-        yield from raising(run_steps(steps, None, number, given))
+    for number, inputs in opener(batches):
+        yield from raising(run_steps(steps, None, number, inputs))

@@ -19,17 +19,18 @@ from freqpairs.spark.remote_files import LARGEST_FETCH, escape_glob, too_large
 
 # Each read is a query, for which the server reads the whole file.
 BUFFER_BYTES = 1 << 20
-# Spark's listing hides these, but a reader must know of them.
+# Spark's listing hides these logs of table formats, but a reader must know that a folder has one.
 _LOGS = "_delta_log", ".hoodie", "_spark_metadata"
 
 
 class ServerFiles:
-    """What one run has learned of them. A folder is listed once, with all that is below it."""
+    """What one run has learned of the server's files. A folder is listed once, with all that is below it."""
 
     def __init__(self, session: SparkSession, call: Callable[[Callable[[], Any]], Any]) -> None:
-        self.session, self.call = session, call
+        self.session = session
+        self.call = call
         self.entries: dict[str, Entry] = {}
-        self.below: dict[str, set[str]] = {}
+        self.below: dict[str, set[str]] = {}  # This has the URIs of each folder's children.
         self._default: str | None = None
 
     def path(self, location: str) -> "ServerPath":
@@ -40,8 +41,12 @@ class ServerFiles:
         uri = location if has_scheme(location) else self._default_filesystem() + location
         if mounted := LocalPath.of(uri):
             return ServerPath(self, mounted.uri)
-        if re.match(r"\w+:/(//|[^/])", uri) and (default := self._default_filesystem()).startswith(uri.split("/")[0]):
-            uri = f"{default}/{uri.partition(':')[2].lstrip('/')}"
+        # A URI that names no host, such as `hdfs:///shop`, is on the default filesystem if it has that scheme.
+        if re.match(r"\w+:/(//|[^/])", uri):
+            scheme, _, rest = uri.partition(":")
+            default = self._default_filesystem()
+            if default.startswith(f"{scheme}:"):
+                uri = f"{default}/{rest.lstrip('/')}"
         return ServerPath(self, uri.rstrip("/"))
 
     def frame(self, pattern: str, format: str = "binaryFile") -> DataFrame:
@@ -55,19 +60,25 @@ class ServerFiles:
                 return False
             raise OSError(str(explain(str(error)))) from None
 
-    def learn(self, root: str) -> None:
+    def list_below(self, root: str) -> None:
+        """Record the file or folder `root`, and everything below it."""
         files = self.frame(escape_glob(root)).selectExpr("path", "length", "unix_millis(modificationTime)").collect()
         self._add_folder(root, root)
         for uri, size, modified in files:
             if not f"{uri}/".startswith(f"{root}/"):
                 raise OSError(f"the server spells it as in {printable(redact(uri))}. Spell it so too")
             self._add(Entry(ServerPath(self, uri), False, size, modified), root)
-        if not self.entries[root].is_folder:
-            return
+        if self.entries[root].is_folder:
+            self._find_logs(root)
+
+    def _find_logs(self, root: str) -> None:
+        """Record the logs of tables below `root`. There is seldom one, and a single query can rule them all out."""
         folders = [uri for uri in self.below if f"{uri}/".startswith(f"{root}/")]
         depths = sorted({uri.removeprefix(root).count("/") for uri in folders})
         logs = ",".join("*/" * depth + log for depth in depths for log in _LOGS)
-        for folder in folders if self.exists(f"{escape_glob(root)}/{{{logs}}}") else ():
+        if not self.exists(f"{escape_glob(root)}/{{{logs}}}"):
+            return
+        for folder in folders:
             for uri in (f"{folder}/{log}" for log in _LOGS):
                 if self.exists(escape_glob(uri)):
                     self._add_folder(uri, root)
@@ -88,15 +99,18 @@ class ServerFiles:
         if self._default is None:
             try:
                 named = self.session.sql("SET fs.defaultFS").collect()[0][1]
-            except PySparkException:  # serverless compute shows few settings
+            except PySparkException:  # Serverless compute shows few settings.
                 named = ""
             self._default = named.rstrip("/") if has_scheme(named) else "file:"
         return self._default
 
 
 class ServerPath(Path):
+    """A file or folder as the server sees it. The client can read it, but not change it."""
+
     def __init__(self, files: ServerFiles, uri: str) -> None:
-        self._files, self.uri = files, uri
+        self._files = files
+        self.uri = uri
 
     def __str__(self) -> str:
         return super().__str__().removeprefix("file:")
@@ -106,17 +120,18 @@ class ServerPath(Path):
         if self.uri not in files.entries and files.exists(escape_glob(self.uri)):
             if hidden := self._if_hidden():
                 entry = self.run_on_host(hidden.entry)
-                return entry and entry._replace(path=self)
-            files.learn(self.uri)
+                return entry._replace(path=self) if entry else None
+            files.list_below(self.uri)
         return files.entries.get(self.uri)
 
     def children(self, prefix: str = "") -> list[Entry]:
-        self.entry()
+        self.entry()  # This lists the folder, unless that was done before.
         entries = (self._files.entries[uri] for uri in sorted(self._files.below.get(self.uri, ())))
         return [entry for entry in entries if entry.path.name.startswith(prefix)]
 
     def open(self) -> IO[bytes]:
-        if not (entry := self.entry()):
+        entry = self.entry()
+        if entry is None:
             raise FileNotFoundError("there is no such file")
         if entry.is_folder:
             raise OSError("Spark Connect cannot read a folder as a file, nor a file whose name starts with '_' or '.'")
@@ -129,8 +144,10 @@ class ServerPath(Path):
             self._files.frame(escape_glob(self.uri), "text").selectExpr("binary(value)").limit(size).toLocalIterator()
         )
         head = bytearray()
-        while len(head) < size and (line := next(lines, None)):
-            head += line[0] + b"\n"
+        for [line] in lines:
+            head += line + b"\n"
+            if len(head) >= size:
+                break
         return bytes(head[:size])
 
     def as_seen_on_host(self) -> Path | None:
@@ -147,7 +164,7 @@ class ServerPath(Path):
         return b"".join(row[0] for row in content.collect())
 
     def _if_hidden(self) -> Path | None:
-        """No query reads such a file, but a task may."""
+        """The path for a task to read, if Spark hides a file of this name from every query."""
         return self.as_seen_on_host() if re.match(r"\.|_[^=]*$", self.name) else None
 
     def _at(self, uri: str) -> "ServerPath":

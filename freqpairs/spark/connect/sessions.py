@@ -1,4 +1,4 @@
-"""Reach a Spark Connect server. PySpark is imported only then."""
+"""Find, open and close sessions on a Spark Connect server. PySpark is imported only to open one."""
 
 import contextlib
 import os
@@ -19,36 +19,46 @@ _URL = re.compile(r"sc://(\[[0-9a-fA-F:]+\]|[^:/;@]+)(?::(\d{1,5}))?(?:/.*)?")
 
 
 def active_session() -> "SparkSession | None":
-    sessions = getattr(sys.modules.get("pyspark.sql.connect.session"), "SparkSession", None)
-    session: SparkSession | None = sessions and sessions.getActiveSession()
+    """The active Connect session. There can be none unless something else has imported PySpark's client."""
+    session_class = getattr(sys.modules.get("pyspark.sql.connect.session"), "SparkSession", None)
+    if session_class is None:
+        return None
+    session: SparkSession | None = session_class.getActiveSession()
     return session
 
 
-def usual_session() -> "SparkSession | None":
-    """The active one, or else one on the server that the environment names."""
-    url = os.environ.get("SPARK_REMOTE")
-    return active_session() or (session_at(url) if url else None)
+def default_session() -> "SparkSession | None":
+    """The active session, or else one on the server that the environment names."""
+    session = active_session()
+    if session is None and os.environ.get("SPARK_REMOTE"):
+        return session_at(os.environ["SPARK_REMOTE"])
+    return session
 
 
 def session_at(url: str) -> "SparkSession":
-    if not (parts := _URL.fullmatch(url)) or int(parts[2] or 0) > 65535:
+    """A new session on the server at `url`."""
+    parts = _URL.fullmatch(url)
+    if not parts or int(parts[2] or 0) > 65535:
         raise UsageError("the address of a Spark Connect server must look like sc://HOST or sc://HOST:PORT")
     host, port = parts[1].strip("[]"), int(parts[2] or 15002)
-    # PySpark would go on trying for ten minutes. Through a proxy, only it can try.
-    if not {"grpc_proxy", "https_proxy", "http_proxy"} & os.environ.keys() or host in ("localhost", "127.0.0.1"):
+    # PySpark would go on trying for ten minutes, so the port is tried first. That cannot be done through a proxy.
+    has_proxy = any(name in os.environ for name in ("grpc_proxy", "https_proxy", "http_proxy"))
+    if not has_proxy or host in ("localhost", "127.0.0.1"):
         try:
             socket.create_connection((host, port), PATIENCE_SECONDS).close()
         except OSError as error:
             raise RunError(
                 f"no Spark Connect server answers at {host}:{port} ({error.strerror or error}). Check --remote"
             ) from None
-    from pyspark.sql import SparkSession
-
     with plain_errors():
         try:
+            from pyspark.sql import SparkSession
+
             return SparkSession.builder.remote(url).create()
         except ImportError:
-            raise UsageError("Spark Connect needs more packages. Run: pip install 'pyspark[connect]'") from None
+            raise UsageError(
+                "Spark Connect needs PySpark with its client's packages. Run: pip install 'pyspark[connect]'"
+            ) from None
 
 
 def leave(session: "SparkSession") -> None:

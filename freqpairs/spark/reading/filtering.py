@@ -1,11 +1,10 @@
 """Ask Spark SQL about a condition that only it can evaluate.
 
-Only the distinct values that the condition looks at cross the JVM, block by block. The answers come back by the driver,
-a bit for each, and the input is then read again with them at hand.
+Only the distinct values that the condition looks at cross the JVM, block by block. The answers come back through the
+driver, as a bit for each value, and the input is then read again with them at hand.
 """
 
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from pyspark.sql import DataFrame
 
 from freqpairs.arrays.types import plain_type
 from freqpairs.backends.base import Data
+from freqpairs.conditions.filter import is_deterministic
 from freqpairs.errors import RunError
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.columns import Wanted
@@ -28,95 +28,116 @@ from freqpairs.spark.failures import refused_condition
 from freqpairs.spark.frames import to_frame, to_tables
 from freqpairs.stages.rows import Counters
 
-# A condition means the same here as on Arrow, whatever the machine or the session.
+# With these settings a condition means the same here as on Arrow, whatever the machine or the session.
 _SETTINGS = {"spark.sql.session.timeZone": "UTC", "spark.sql.ansi.enabled": "true"}
-_BLOCK, _PLACE = "freqpairs_block", "freqpairs_place"
-# With one of these, two rows that are alike may get different answers.
-_BY_CHANCE = re.compile(r"(?i)\b(rand\w*|uniform|uuid|shuffle|reflect|java_method|\w+_id)\s*\(")
+# These two columns tell which block a row of values is from, and its position among that block's distinct values.
+_BLOCK, _POSITION = "freqpairs_block", "freqpairs_position"
 
 
 class _Question(NamedTuple):
-    """What is asked about one block."""
+    """What Spark is asked about one block."""
 
     block: int
     values: pa.Table
-    digest: int  # by which the block is known when it is read again
+    digest: int  # It shows whether the block is still the same when it is read again.
 
 
 def filtered(backend: SparkBackend, parts: Data[Part], where: Where, wanted: Wanted, block_bytes: int) -> Data[Part]:
-    tested = {place: name for place, name in enumerate(wanted.names) if name in where.columns}
-    untyped, each_row = set(where.untyped), bool(_BY_CHANCE.search(where.text))
+    """The rows that meet the condition."""
+    tested_columns = {name: index for index, name in enumerate(wanted.names) if name in where.columns}
+    untyped = set(where.untyped)
+    asks_every_row = not is_deterministic(where.text)  # Two rows that are alike may then get different answers.
 
-    def asked(number: int, own: Iterable[Part]) -> Iterator[tuple[Part, Array, _Question]]:
-        for index, part in enumerate(own):
-            columns = [part.table.column(place) for place in tested]
-            codes, values, digest = _distinct(columns, len(part.table), each_row)
-            values = [
-                Cleaning(True).values(each) if name in untyped else each.cast(plain_type(each.type))
-                for name, each in zip(tested.values(), values, strict=True)
-            ]
-            places = np.arange(len(values[0]) if values else len(codes), dtype=np.int32)
-            block = number << 32 | index
-            table = pa.table([*values, np.full(len(places), block), places], [*tested.values(), _BLOCK, _PLACE])
+    def with_questions(partition: int, blocks: Iterable[Part]) -> Iterator[tuple[Part, Array, _Question]]:
+        """Yields each block, the position of each of its rows among its distinct values, and its question."""
+        for index, part in enumerate(blocks):
+            columns = [part.table.column(column) for column in tested_columns.values()]
+            codes, distinct, digest = _distinct(columns, len(part.table), asks_every_row)
+            typed = {
+                name: Cleaning(True).values(values) if name in untyped else values.cast(plain_type(values.type))
+                for name, values in zip(tested_columns, distinct, strict=True)
+            }
+            count = len(distinct[0]) if distinct else len(codes)
+            block = partition << 32 | index
+            table = pa.table({**typed, _BLOCK: np.full(count, block), _POSITION: np.arange(count, dtype=np.int32)})
             yield part, codes, _Question(block, table, digest)
 
-    questions = parts.map_numbered(lambda number, own: (each for _, _, each in asked(number, own))).cache()
-    blocks = questions.map(lambda each: (each.block, each.digest, len(each.values), each.values.schema)).collect()
-    bits = {block: np.zeros(-(-size // 8), np.uint8) for block, _, size, _ in blocks}
-    if schema := next((schema for _, _, size, schema in blocks if size), None):
-        sent = questions.flat_map(lambda each: [each.values] if len(each.values) else [])
-        with backend.required_settings(_SETTINGS) as session:
-            frame = checked_where(to_frame(backend, sent, schema, session), where.filter.spark_sql, where.text)
-            passed = to_tables(backend, frame.select(_BLOCK, _PLACE), block_bytes)
-            for block, found in passed.map_partitions(_as_bits).collect():
-                bits[block][: len(found)] |= found
-    questions.uncache()
-    answers = backend.share({(block, digest): bits[block] for block, digest, _, _ in blocks})
+    def questions_of(partition: int, blocks: Iterable[Part]) -> Iterator[_Question]:
+        return (question for _, _, question in with_questions(partition, blocks))
 
-    def keep(number: int, own: Iterable[Part]) -> Iterator[Part]:
-        for (table, counters), codes, question in asked(number, own):
-            if (found := answers.value.get((question.block, question.digest))) is None:
+    answers = backend.share(_answers(backend, parts.map_numbered(questions_of), where, block_bytes))
+
+    def keep_rows(partition: int, blocks: Iterable[Part]) -> Iterator[Part]:
+        for (table, counters), codes, question in with_questions(partition, blocks):
+            bits = answers.value.get((question.block, question.digest))
+            if bits is None:
                 raise RunError("the input changed while it was being mined. Run again when it is complete")
-            kept = wanted.for_layout(table).filter(np.unpackbits(found).view(bool)[codes])
+            kept = wanted.for_layout(table).filter(np.unpackbits(bits).view(bool)[codes])
             yield Part(kept, counters + Counters({FILTERED: len(table) - len(kept)}))
 
-    return parts.map_numbered(keep)
+    return parts.map_numbered(keep_rows)
 
 
-def _distinct(columns: list[pa.ChunkedArray], rows: int, each_row: bool) -> tuple[Array, list[pa.Array], int]:
+def _answers(
+    backend: SparkBackend, questions: Data[_Question], where: Where, block_bytes: int
+) -> dict[tuple[int, int], Array]:
+    """For each block and its digest, a bit for each of its values that is set if the value meets the condition."""
+    questions = questions.cache()
+    blocks = questions.map(lambda each: (each.block, each.digest, len(each.values), each.values.schema)).collect()
+    bits = {block: np.zeros((size + 7) // 8, np.uint8) for block, _, size, _ in blocks}
+    schemas = [schema for _, _, size, schema in blocks if size]
+    if schemas:
+        tables = questions.flat_map(lambda question: [question.values] if len(question.values) else [])
+        with backend.required_settings(_SETTINGS) as session:
+            frame = checked_where(to_frame(backend, tables, schemas[0], session), where.filter.spark_sql, where.text)
+            passed = to_tables(backend, frame.select(_BLOCK, _POSITION), block_bytes)
+            for block, passed_bits in passed.map_partitions(_as_bits).collect():
+                bits[block][: len(passed_bits)] |= passed_bits
+    questions.uncache()
+    return {(block, digest): bits[block] for block, digest, _, _ in blocks}
+
+
+def _distinct(columns: list[pa.ChunkedArray], rows: int, every_row: bool) -> tuple[Array, list[pa.Array], int]:
     """A code for each row, the values that the codes stand for, and a digest of those."""
-    if each_row or not (rows and columns and all(map(_is_simple, columns))):
-        codes, values = np.arange(rows), list(map(flat, columns))
+    if every_row or rows == 0 or not columns or not all(map(_is_hashable, columns)):
+        codes = np.arange(rows)
+        values = [flat(column) for column in columns]
     elif len(columns) == 1:
-        codes, only = encoded(columns[0])
-        values = [only]
+        codes, distinct = encoded(columns[0])
+        values = [distinct]
     else:
-        codes, firsts = encode(*(values := list(map(flat, columns))))
-        values = [each.take(firsts) for each in values]
-    simple = [each for each in values if _is_simple(each)]
-    hashes = hash_rows(simple) if simple and rows else np.zeros(0, np.uint64)
+        arrays = [flat(column) for column in columns]
+        codes, first_rows = encode(*arrays)
+        values = [array.take(first_rows) for array in arrays]
+    hashable = [array for array in values if _is_hashable(array)]
+    hashes = hash_rows(hashable) if hashable and rows else np.zeros(0, np.uint64)
+    # Summing the running totals makes the digest depend on the order of the values.
     return codes, values, rows ^ int(np.cumsum(hashes).sum())
 
 
-def _is_simple(column: pa.Array | pa.ChunkedArray) -> bool:
-    kind = plain_type(column.type)
-    return bool(kind == pa.string() or pa.types.is_integer(kind) or pa.types.is_date(kind))
+def _is_hashable(column: pa.Array | pa.ChunkedArray) -> bool:
+    value_type = plain_type(column.type)
+    return bool(value_type == pa.string() or pa.types.is_integer(value_type) or pa.types.is_date(value_type))
 
 
 def _as_bits(passed: Iterable[pa.Table]) -> Iterable[tuple[int, Array]]:
-    """A join may have put the rows of any blocks here, in any order."""
+    """Pack the positions that passed into bits, by block. A join may have put rows of any blocks here, in any order."""
     bits: dict[int, Array] = {}
     for table in passed:
-        blocks, places = (np.asarray(column) for column in table.sort_by(_BLOCK).columns)
-        for start, stop in itertools.pairwise([*np.flatnonzero(np.diff(blocks, prepend=-1)), len(blocks)]):
-            block, found = int(blocks[start]), np.packbits(np.bincount(places[start:stop]) > 0)
-            shorter, bits[block] = sorted((found, bits.get(block, found[:0])), key=len)
-            bits[block][: len(shorter)] |= shorter
+        blocks, positions = (np.asarray(column) for column in table.sort_by(_BLOCK).columns)
+        starts = np.flatnonzero(np.diff(blocks, prepend=-1))
+        for start, stop in itertools.pairwise([*starts, len(blocks)]):
+            block = int(blocks[start])
+            new_bits = np.packbits(np.bincount(positions[start:stop]) > 0)
+            if block in bits:
+                shorter, new_bits = sorted((new_bits, bits[block]), key=len)
+                new_bits[: len(shorter)] |= shorter
+            bits[block] = new_bits
     return bits.items()
 
 
 def checked_where(frame: DataFrame, sql: str, text: str) -> DataFrame:
-    """`text` is the condition as the user wrote it."""
+    """Filter by `sql`. If Spark refuses it, the error quotes `text`, which is the condition as the user wrote it."""
     try:
         return frame.where(sql)
     except AnalysisException as error:

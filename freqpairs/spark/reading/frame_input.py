@@ -4,7 +4,8 @@ Its rows are those of `collect()`, and `--where` means what it means to that ses
 """
 
 import contextlib
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -33,57 +34,82 @@ from freqpairs.stages.tuning import Tuning
 if TYPE_CHECKING:
     from freqpairs.io.source import Source
 
-# No setting, calendar or collation changes what Spark reads of these.
-_SURE_TYPES = ByteType(), ShortType(), IntegerType(), LongType(), StringType()
+# No setting, calendar or collation changes how Spark reads these types, so Arrow reads the same values.
+_TYPES_READ_ALIKE = ByteType(), ShortType(), IntegerType(), LongType(), StringType()
+
+
+class _Resolved(NamedTuple):
+    """A column that the user named."""
+
+    name: str  # This is how the DataFrame spells it.
+    column: Column
 
 
 class FrameInput(Input):
+    """The rows of a DataFrame, as tables for the layouts."""
+
     def __init__(self, source: "Source", name: str, options: Options, tuning: Tuning, backend: SparkBackend) -> None:
         if options.fill_down:
             raise UsageError(f"--fill-down needs rows in order, as a file has them, and {name} has no order")
-        self.name, self._tuning, self._backend, self._where = name, tuning, backend, options.where
+        self.name = name
+        self._tuning = tuning
+        self._backend = backend
+        self._where = options.where  # This is the condition that is still to be applied.
         self.details = {"format": "dataframe" if source.frame is not None else options.format or "table"}
         self._frame = _frame_of(source, options, backend)
-        if pushed := self._for_the_source(options):
+        pushed = self._pushed_condition(options)
+        if pushed:
             self._frame = checked_where(self._frame, pushed, options.where or "")
-            self._where = None if pushed == options.where else options.where
+            if pushed == options.where:
+                self._where = None
         if options.time_col and options.period != Period():
-            self._frame = self._near(options.period, self._resolve(options.time_col)[1])
+            self._frame = self._pruned_to(options.period, self._resolve(options.time_col).column)
 
     def schema(self) -> pa.Schema:
+        """The names of the columns, and which are lists. Real types are left out, as Arrow may lack some."""
         is_list = {field.name: isinstance(field.dataType, ArrayType) for field in self._frame.schema}
         return pa.schema((name, pa.list_(pa.null()) if is_list[name] else pa.null()) for name in self._frame.columns)
 
     def tables(self, wanted: Wanted) -> Tables:
-        frame, where, table_bytes = self._frame, self._where, self._tuning.table_bytes
-        columns = [(name, *self._resolve(name)) for name in wanted.names]
-        if not (where or wanted.others) and (direct := self._directly({name: own for name, own, _ in columns})):
-            return direct
-        taken = {own_name for _, own_name, _ in columns}
-        columns += [
-            (name, name, sql.col(quoted(name))) for name in frame.columns if wanted.others and name not in taken
-        ]
-        names, chosen = [name for name, _, _ in columns], [column for _, _, column in columns]
-        if where:  # rows are marked here and dropped in the task, which counts them
-            checked_where(frame, where, where)
-            chosen.append(sql.coalesce(sql.expr(where), sql.lit(False)))
-        selected = frame.select(*(column.alias(f"c{place}") for place, column in enumerate(chosen)))
-        if where:
-            *values, mark = selected.columns
-            selected = selected.select(*(sql.when(sql.col(mark), sql.col(name)).alias(name) for name in values), mark)
+        resolved = [self._resolve(name) for name in wanted.names]
+        frame_names = [each.name for each in resolved]
+        if not self._where and not wanted.others:
+            direct = self._directly(dict(zip(wanted.names, frame_names, strict=True)))
+            if direct is not None:
+                return direct
+        names = list(wanted.names)
+        columns = [each.column for each in resolved]
+        if wanted.others:
+            others = [name for name in self._frame.columns if name not in frame_names]
+            names += others
+            columns += [sql.col(quoted(name)) for name in others]
+        selected = self._select(columns)
+        is_marked = bool(self._where)
+        table_bytes = self._tuning.table_bytes
 
-        def without_marked(table: pa.Table) -> Part:
-            if not where:
+        def to_part(table: pa.Table) -> Part:
+            if not is_marked:
                 return Part(table.rename_columns(names), Counters())
             kept = table.select(range(len(names))).filter(np.asarray(table.column(len(names))))
             return Part(kept.rename_columns(names), Counters({FILTERED: len(table) - len(kept)}))
 
         schema = pa.schema(zip(wanted.names, map(plain_type, arrow_schema(selected.schema).types), strict=False))
-        parts = to_tables(self._backend, selected, table_bytes).map(without_marked)
+        parts = to_tables(self._backend, selected, table_bytes).map(to_part)
         nbytes = 2 * self._backend.stored_bytes(selected, parts)
         return Tables(parts.map_partitions(lambda each: in_blocks(each, table_bytes)), schema, nbytes)
 
-    def _for_the_source(self, options: Options) -> str | None:
+    def _select(self, columns: list[Column]) -> DataFrame:
+        """The columns. With a condition, a last one marks the rows that meet it, so that a task can count the rest."""
+        aliases = [f"c{index}" for index in range(len(columns))]
+        aliased = [column.alias(alias) for column, alias in zip(columns, aliases, strict=True)]
+        if not self._where:
+            return self._frame.select(*aliased)
+        checked_where(self._frame, self._where, self._where)
+        marked = self._frame.select(*aliased, sql.coalesce(sql.expr(self._where), sql.lit(False)).alias("kept"))
+        # The values of the other rows need not cross the JVM.
+        return marked.select(*(sql.when(sql.col("kept"), sql.col(alias)).alias(alias) for alias in aliases), "kept")
+
+    def _pushed_condition(self, options: Options) -> str | None:
         """The part of the condition that Spark applies as it reads, so that the rows that fail it are never counted."""
         condition = condition_of(options)
         if condition is None:
@@ -99,60 +125,78 @@ class FrameInput(Input):
         on_partitions, _ = condition.split(lambda name: find_column(name, partitions, self.name) is not None)
         return on_partitions.text if on_partitions else None
 
-    def _near(self, period: Period, time: Column) -> DataFrame:
+    def _pruned_to(self, period: Period, time: Column) -> DataFrame:
         """Let Spark prune by the period. Its ends are cut to the column's type, so the tasks apply it again."""
-        kind = self._frame.select(time).schema[0].dataType
-        if kind.typeName() not in ("timestamp", "timestamp_ntz", "date"):
+        time_type = self._frame.select(time).schema[0].dataType
+        if time_type.typeName() not in ("timestamp", "timestamp_ntz", "date"):
             return self._frame
+        # An end that was left open is replaced by the time itself, which always lies within it.
         since, until = (
-            time if end == open_end else sql.lit(written(end)).cast(kind)
+            time if end == open_end else sql.lit(written(end)).cast(time_type)
             for end, open_end in zip(period, Period(), strict=True)
         )
         return self._frame.where(time.isNull() | time.between(since, until))
 
-    def _resolve(self, name: str) -> tuple[str, Column]:
+    def _resolve(self, name: str) -> _Resolved:
         names = self._frame.columns
-        if (index := find_column(name, names, self.name)) is not None:
-            return names[index], sql.col(quoted(names[index]))
-        with contextlib.suppress(AnalysisException):
-            if "." in name:
-                return name, self._frame[name]  # a field of a struct
+        index = find_column(name, names, self.name)
+        if index is not None:
+            return _Resolved(names[index], sql.col(quoted(names[index])))
+        if "." in name:  # It may be a field of a struct.
+            with contextlib.suppress(AnalysisException):
+                return _Resolved(name, self._frame[name])
         raise no_column(name, names, self.name)
 
-    def _directly(self, own_names: dict[str, str]) -> Tables | None:
-        """Have the tasks read the DataFrame's Parquet themselves, but only where that surely gives the same rows."""
-        frame, wanted = self._frame, Wanted(tuple(own_names.values()))
-        fields = [field for field in frame.schema if field.name in wanted.names]
-        if len(fields) != len(own_names) or any(field.metadata or not _is_sure(field.dataType) for field in fields):
+    def _directly(self, frame_names: dict[str, str]) -> Tables | None:
+        """Have the tasks read the DataFrame's Parquet themselves, but only where that surely gives the same rows.
+
+        `frame_names` maps each wanted name to the DataFrame's spelling of it.
+        """
+        wanted = Wanted(tuple(frame_names.values()))
+        fields = [field for field in self._frame.schema if field.name in wanted.names]
+        if len(fields) != len(frame_names):
+            return None
+        if any(field.metadata or not _reads_alike(field.dataType) for field in fields):
             return None
         # Spark lists a summary of the other files' footers, but reads no rows from it.
-        listed = map(InputFile.of, self._backend.plain_parquet(frame))
-        if not (files := [file for file in listed if not file.name.startswith(("_metadata", "_common_metadata"))]):
+        listed = map(InputFile.of, self._backend.plain_parquet(self._frame))
+        files = [file for file in listed if not file.name.startswith(("_metadata", "_common_metadata"))]
+        if not files:
             return None
-        types = {field.name: plain_type(field.type) for field in arrow_schema(StructType(fields))}
         reader = ColumnarFiles(files, "parquet", Options(), self._tuning, self._backend)
         try:
             schema = reader.columns(wanted, ())
-        except UsageError:  # such as a column that was added later, which Spark fills with nulls
+        except UsageError:  # A file may lack a column that was added later, which Spark fills with nulls.
             return None
         scan = reader.scan(wanted, schema, None)
-        exact = tuple((name,) for name in wanted.names), tuple(types[name] for name in wanted.names)
-        if any((piece.columns.selection.paths, piece.columns.selection.types) != exact for piece in scan.pieces):
-            return None
-        names, table_bytes = list(own_names), self._tuning.table_bytes
-        parts = scan.run(self._backend, self._tuning).map(
-            lambda part: Part(part.table.rename_columns(names), part.counters)
-        )
-        parts = parts.map_partitions(lambda each: in_blocks(each, table_bytes))
+        # Every file must store each column under exactly the DataFrame's name and type.
+        type_of = {field.name: plain_type(field.type) for field in arrow_schema(StructType(fields))}
+        paths = tuple((name,) for name in wanted.names)
+        types = tuple(type_of[name] for name in wanted.names)
+        for piece in scan.pieces:
+            if piece.columns.selection.paths != paths or piece.columns.selection.types != types:
+                return None
+        names = list(frame_names)
+        table_bytes = self._tuning.table_bytes
+
+        def renamed(parts: Iterator[Part]) -> Iterable[Part]:
+            return in_blocks((Part(part.table.rename_columns(names), part.counters) for part in parts), table_bytes)
+
+        parts = scan.run(self._backend, self._tuning).map_partitions(renamed)
         return Tables(parts, pa.schema(zip(names, schema.types, strict=True)), scan.nbytes)
 
 
 def stored_at(source: "Source", options: Options, backend: SparkBackend) -> list[str]:
+    """The files and folders behind the source, as far as they can be known."""
     frame = _frame_of(source, options, backend)
-    folder = described(backend.session, options.table).get("Location") if options.table else None
+    locations = backend.stored_at(frame)
+    if options.table:
+        folder = described(backend.session, options.table).get("Location")
+        if folder:
+            locations.insert(0, folder)
     # One file stands for all those in its folder.
-    files = {uri.rpartition("/")[0]: unquote(uri) for uri in frame.inputFiles()}.values()
-    return [*filter(None, [folder]), *backend.stored_at(frame), *files]
+    file_of_folder = {uri.rpartition("/")[0]: unquote(uri) for uri in frame.inputFiles()}
+    return [*locations, *file_of_folder.values()]
 
 
 def _frame_of(source: "Source", options: Options, backend: SparkBackend) -> DataFrame:
@@ -165,5 +209,7 @@ def _frame_of(source: "Source", options: Options, backend: SparkBackend) -> Data
     return backend.session.read.options(**settings).format(options.format or "").load(list(source.locations) or None)
 
 
-def _is_sure(kind: DataType) -> bool:
-    return (kind.elementType if isinstance(kind, ArrayType) else kind) in _SURE_TYPES
+def _reads_alike(column_type: DataType) -> bool:
+    if isinstance(column_type, ArrayType):
+        column_type = column_type.elementType
+    return column_type in _TYPES_READ_ALIKE

@@ -16,54 +16,64 @@ from freqpairs.io.files.input_files import Piece
 from freqpairs.io.files.scan import ByteRanges
 from freqpairs.io.files.unpacking import REMOTE_THREADS, opened
 from freqpairs.spark.backend import SparkBackend
-from freqpairs.spark.remote_files import changed
+from freqpairs.spark.remote_files import file_changed
 
 RECORD_BYTES = 1 << 14
 
 
-class _Fetch(NamedTuple):
+class _Span(NamedTuple):
+    """The bytes of one piece: `lead`, which the driver has read from `start`, and then whole records."""
+
     piece: Piece
     start: int
     lead: bytes
     records: int
-    checksum: int  # of the first record, by which a task sees that it reads the file that the driver read
+    checksum: int  # It is of the first record, and shows a task that the file is still what the driver read.
 
 
 def streamed_pieces(
     backend: SparkBackend, pieces: Sequence[Piece], spans: ByteRanges, block_bytes: int
 ) -> Data[Piece] | None:
-    """A task for each piece. None if this release of Spark cannot be told what to read."""
+    """The pieces with their bytes, in a task for each. None if this release of Spark cannot be told what to read."""
 
-    def plan(piece: Piece) -> _Fetch:
+    def plan(piece: Piece) -> _Span:
         with opened(piece.file, backend) as raw:
             if raw.seek(0, io.SEEK_END) != piece.file.size:
-                raise changed()
+                raise file_changed()
             start, stop = spans.find(piece, raw)
             records, odd = divmod(stop - start, RECORD_BYTES)
             raw.seek(start)
-            return _Fetch(piece, start, raw.read(odd), records, zlib.crc32(raw.read(RECORD_BYTES)))
+            return _Span(piece, start, raw.read(odd), records, zlib.crc32(raw.read(RECORD_BYTES)))
 
     with ThreadPoolExecutor(REMOTE_THREADS) as threads:
-        fetches = list(threads.map(plan, pieces))
-    # Some filesystems refuse a seek to the very end, even if nothing is read there.
-    wanted = [(each.piece.file.uri, each.records and each.start + len(each.lead), each.records) for each in fetches]
-    if (records := backend.records_of(wanted, RECORD_BYTES)) is None:
+        planned = list(threads.map(plan, pieces))
+    runs = []
+    for span in planned:
+        # Some filesystems refuse a seek to the very end, even if nothing is read there.
+        position = span.start + len(span.lead) if span.records else 0
+        runs.append((span.piece.file.uri, position, span.records))
+    records = backend.records_of(runs, RECORD_BYTES)
+    if records is None:
         return None
-    shared = backend.share(fetches)
+    shared = backend.share(planned)
 
-    def filled(number: int, own: Iterator[bytes]) -> list[Piece]:
-        fetch = shared.value[number]
-        return [spans.fill(fetch.piece, fetch.start, _blocks(fetch, own, max(1, block_bytes // RECORD_BYTES)))]
+    def filled(number: int, arriving: Iterator[bytes]) -> list[Piece]:
+        span = shared.value[number]
+        return [spans.fill(span.piece, span.start, _blocks(span, arriving, max(1, block_bytes // RECORD_BYTES)))]
 
     return records.map_numbered(filled)
 
 
-def _blocks(fetch: _Fetch, records: Iterator[bytes], per_block: int) -> Iterator[bytes]:
-    lead, seen = fetch.lead, 0
-    while (block := list(itertools.islice(records, per_block))) or lead:
-        if block and not seen and zlib.crc32(block[0]) != fetch.checksum:
-            raise changed()
+def _blocks(span: _Span, records: Iterator[bytes], per_block: int) -> Iterator[bytes]:
+    """Join the lead and the records into blocks, and check that they are those that the driver planned for."""
+    lead, seen = span.lead, 0
+    while True:
+        block = list(itertools.islice(records, per_block))
+        if not block and not lead:
+            break
+        if block and seen == 0 and zlib.crc32(block[0]) != span.checksum:
+            raise file_changed()
         yield b"".join([lead, *block])
         lead, seen = b"", seen + len(block)
-    if seen != fetch.records:  # a cluster may be set to pass over files that it cannot read
-        raise changed()
+    if seen != span.records:  # A cluster may be set to pass over files that it cannot read.
+        raise file_changed()

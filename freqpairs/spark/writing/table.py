@@ -18,23 +18,33 @@ from freqpairs.stages.result_rows import ResultRows
 from freqpairs.summary import Summary
 
 SUMMARY_PROPERTY = "freqpairs.summary"
+# These formats replace a table in one commit.
 _ATOMIC = "delta", "iceberg"
 # In replacing a table, Delta forgets even how long to keep its history.
 _CARRIED_OVER = re.compile(r"delta\.(\w+RetentionDuration|enable\w+)")
 
 
 class TableDestination:
+    """A catalog table that is checked before the counting, and filled after it."""
+
     def __init__(self, backend: SparkBackend, name: str, input_table: str | None, *, overwrite: bool) -> None:
         """Check that a result can go there, and restore the earlier one if a run was killed in replacing it."""
-        self._backend, spark = backend, backend.session
-        self._spark, self._shown, self._overwrite = spark, excerpt(redact(name)), overwrite
-        self._parts = parts = name_parts(name)
-        self._name, self._old = quoted_name(parts), self._sibling("old")
-        self._folder = backend.path(parts[1]) if len(parts) == 2 and parts[0] == "delta" and "/" in parts[1] else None
+        spark = backend.session
+        parts = name_parts(name)
+        self._backend = backend
+        self._spark = spark
+        self._overwrite = overwrite
+        self._shown = excerpt(redact(name))
+        self._parts = parts
+        self._name = quoted_name(parts)
+        self._old = self._sibling("old")
+        # A Delta table can be named by its folder, as in delta.`/shop/pairs`.
+        is_folder = len(parts) == 2 and parts[0] == "delta" and "/" in parts[1]
+        self._folder = backend.path(parts[1]) if is_folder else None
         if input_table and self._full_name(name_parts(input_table)) == self._full_name(parts):
             raise UsageError(f"the output table {self._shown} is the input. Name another")
         if not self._folder:
-            if not re.fullmatch(r"\w+", parts[-1], re.ASCII):  # or else Hive would refuse it once it is written
+            if not re.fullmatch(r"\w+", parts[-1], re.ASCII):  # Hive would refuse it only after it is written.
                 raise UsageError(f"the name of the output table {self._shown} may hold only letters, digits and '_'")
             if len(parts) > 1 and not spark.catalog.databaseExists(quoted_name(parts[:-1])):
                 raise UsageError(f"the database of the output table {self._shown} does not exist. Create it first")
@@ -43,32 +53,41 @@ class TableDestination:
         self._require_replaceable()
 
     def publish(self, rows: ResultRows, summary: Summary) -> None:
-        frame, exists = to_frame(self._backend, rows.tables, rows.schema), self._require_replaceable()
+        """Create or replace the table, with the summary as one of its properties."""
+        frame = to_frame(self._backend, rows.tables, rows.schema)
+        exists = self._require_replaceable()
         format = self._format(exists)
         if format is not None and format not in _ATOMIC:
             self._swap(frame, rows.count, summary)
             return
         writer = frame.writeTo(self._name)
-        writer = writer.using(format) if format else writer
+        if format:
+            writer = writer.using(format)
         carried = {key: value for key, value in self._properties(exists).items() if _CARRIED_OVER.fullmatch(key)}
         for key, value in (carried | {SUMMARY_PROPERTY: summary.to_json()}).items():
             writer = writer.tableProperty(key, value)
-        (writer.replace if exists else writer.create)()
+        if exists:
+            writer.replace()
+        else:
+            writer.create()
 
     def _format(self, exists: bool) -> str | None:
-        """That of the table, or else the one that a new table gets. None if that is up to its catalog."""
+        """The format of the table, or else the one that a new table gets. None if that is up to its catalog."""
         if self._folder:
             return "delta"
         if exists:
             return described(self._spark, self._name).get("Provider", "").lower()
-        is_sparks = self._full_name(self._parts)[0] == "spark_catalog"
-        return str(self._spark.conf.get("spark.sql.sources.default")).lower() if is_sparks else None
+        if self._full_name(self._parts)[0] == "spark_catalog":
+            return str(self._spark.conf.get("spark.sql.sources.default")).lower()
+        return None
 
     def _swap(self, frame: DataFrame, count: int, summary: Summary) -> None:
+        """Write a draft table, set the earlier result aside, and give the draft its name."""
         draft = self._sibling(f"new_{uuid.uuid4().hex[:12]}")
         try:
             frame.write.saveAsTable(draft)
-            if (arrived := self._spark.table(draft).count()) != count:
+            arrived = self._spark.table(draft).count()
+            if arrived != count:
                 raise RunError(
                     f"{arrived:,} of the {count:,} rows arrived, so the executors do not share the catalog's "
                     "folder. Put its warehouse on HDFS, an object store or a shared disk"
@@ -90,9 +109,10 @@ class TableDestination:
             self._drop(draft)
 
     def _require_replaceable(self) -> bool:
-        """Whether the table is there. It may be, with `overwrite`, if it holds a result."""
+        """Return whether the table exists. If it does, it must hold a result, and `overwrite` must be on."""
         exists = self._exists()
-        if not (exists or (self._folder and self._folder.exists() and self._folder.children())):
+        folder_has_files = self._folder and self._folder.exists() and self._folder.children()
+        if not exists and not folder_has_files:
             return False
         if SUMMARY_PROPERTY not in self._properties(exists):
             raise UsageError(
@@ -104,18 +124,22 @@ class TableDestination:
         return True
 
     def _exists(self) -> bool:
-        return (self._folder / "_delta_log").exists() if self._folder else self._spark.catalog.tableExists(self._name)
+        if self._folder:
+            return (self._folder / "_delta_log").exists()
+        return self._spark.catalog.tableExists(self._name)
 
     def _properties(self, exists: bool) -> dict[str, str]:
-        return (
-            {row[0]: row[1] for row in self._spark.sql(f"SHOW TBLPROPERTIES {self._name}").collect()} if exists else {}
-        )
+        if not exists:
+            return {}
+        return {row[0]: row[1] for row in self._spark.sql(f"SHOW TBLPROPERTIES {self._name}").collect()}
 
     def _full_name(self, parts: list[str]) -> list[str]:
+        """The name in lower case, with the current catalog and database in front where it leaves them out."""
         catalog = self._spark.catalog
         if len(parts) == 2 and parts[0] in (each.name for each in catalog.listCatalogs()):
             return [part.lower() for part in parts]
-        current = [catalog.currentCatalog(), catalog.currentDatabase()][: max(0, 3 - len(parts))]
+        missing = max(0, 3 - len(parts))
+        current = [catalog.currentCatalog(), catalog.currentDatabase()][:missing]
         return [part.lower() for part in (*current, *parts)]
 
     def _sibling(self, role: str) -> str:
