@@ -33,10 +33,12 @@ def require_baskets(census: Census, options: Options, layout: str) -> None:
     refuse_unfilled(census.counters, unfilled_keys)
     refuse_ids_and_totals(census.counters)
     if not census.lengths:
-        message = "the input has no baskets"
         if census.left_out:
-            message += f" (left out: {left_out_in_words(census.left_out)}). Check the columns and filters"
-        raise UsageError(message)
+            left_out = left_out_in_words(census.left_out)
+            raise UsageError(f"the input has no baskets (left out: {left_out}). Check the columns and filters")
+        raise UsageError(
+            "the input has no baskets. Check that it is fully loaded, and that the filters leave some rows"
+        )
     baskets = census.lengths.total()
     if baskets < (options.min_baskets or 0):
         raise UsageError(

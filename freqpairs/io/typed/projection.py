@@ -43,7 +43,7 @@ class Projection(NamedTuple):
         for name in wanted.names:
             path, column_type = _find(name, schema, source)
             if not path and name not in wanted.for_filters:
-                raise no_column(name, all_names, source)
+                raise no_column(name, all_names, source, " Name one of those, or rename the column there")
             is_period = path and frequency_of(schema[schema.names.index(path[0])])
             paths.append(path)
             types.append(pa.string() if is_period else plain_type(column_type))
