@@ -58,3 +58,12 @@ def test_arrow_and_spark_keep_the_same_rows(session, tmp_path):
     for sql in refused[:10]:
         with pytest.raises(Exception, match=r"OVERFLOW|BY_ZERO|CAST_INVALID|OUT_OF_RANGE|UsageError"):
             frame.selectExpr(sql).collect()
+
+
+@pytest.mark.parametrize("untyped", [["gift"], []])
+def test_text_as_true_or_false(session, untyped):
+    table = pa.table({"gift": ["true", "F", "Yes", "0", None]})
+    for text in ("gift = true", "gift in (false)", "coalesce(gift, false) <> true"):
+        test = bound(text, table, untyped)
+        rows = session.createDataFrame(table.to_pylist(), "gift string").selectExpr(test.spark_sql).collect()
+        assert test.mask(table).tolist() == [bool(row[0]) for row in rows], text
