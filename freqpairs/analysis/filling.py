@@ -83,8 +83,11 @@ class Filling:
         _, queue_starts, queue_stops = self.queues
         room = np.minimum(queue_stops[items] - queue_starts[items], self.per_item)
         partners = self.rank_of[pairs.partners]
-        counts = pairs.counts.astype(np.int64)
+        # An added partner comes from no pair, and gets the zero that is put after the pairs' counts and sums.
+        counts = np.append(pairs.counts.astype(np.int64), 0)
+        sums = {name: np.append(column, 0) for name, column in pairs.sums.items()}
         for start, stop in runs_within(offsets_of(room), self.batch_rows):
-            lists = items[start:stop], offsets[start : stop + 1], partners, counts
-            sizes, all_partners, all_counts = fill_lists(lists, self.queues, self.different, room[start:stop])
-            yield Pairs(np.repeat(items[start:stop], sizes), all_partners, all_counts)
+            lists = items[start:stop], offsets[start : stop + 1], partners
+            sizes, all_partners, origins = fill_lists(lists, self.queues, self.different, room[start:stop])
+            all_sums = {name: column[origins] for name, column in sums.items()}
+            yield Pairs(np.repeat(items[start:stop], sizes), all_partners, counts[origins], sums=all_sums)

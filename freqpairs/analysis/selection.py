@@ -19,9 +19,16 @@ from freqpairs.stages.top import Select
 
 def table_of(items: FrequentItems, pairs: Pairs) -> ContingencyTable:
     """The counts of the rules that lead from each pair's row to its partner."""
-    baskets = items.baskets[items.segment_of[pairs.rows]] if len(items.baskets) > 1 else items.baskets
-    antecedents, consequents = items.antecedent_counts[pairs.rows], items.consequent_counts[pairs.partners]
-    return ContingencyTable(pairs.counts, antecedents, consequents, np.broadcast_to(baskets, len(pairs)))
+    segments = items.segment_of[pairs.rows] if len(items.baskets) > 1 else slice(None)
+    return ContingencyTable(
+        both=pairs.counts,
+        a=items.antecedent_counts[pairs.rows],
+        b=items.consequent_counts[pairs.partners],
+        n=np.broadcast_to(items.baskets[segments], len(pairs)),
+        sums=pairs.sums,
+        occurrences=items.totals.occurrences[segments],
+        ordered_pairs=items.totals.ordered_pairs[segments],
+    )
 
 
 def list_starts(pairs: Pairs) -> Array:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from freqpairs import limits
 from freqpairs.commands.base import CountingCommand
 from freqpairs.errors import UsageError, counted
-from freqpairs.measures import MEASURES
+from freqpairs.measures import MEASURES, sums_for
 from freqpairs.options import Options, values
 from freqpairs.options.base import Scope, option
 from freqpairs.summary import Summary
@@ -102,7 +102,7 @@ class Recommend(CountingCommand[RecommendOptions]):
 
         # Count the items, and then every partner of each frequent one.
         engine = counting.pack_baskets(opened)
-        counts = counting.count_pairs(opened, engine, for_lists=True)
+        counts = counting.count_pairs(opened, engine, for_lists=True, sums=sums_for([options.rank_by]))
 
         # Select each item's best partners, in the task that counted them.
         selection = ListSelection(opened.pair_filter, options.per_item, counts.pairs.mirrored)

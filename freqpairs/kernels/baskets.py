@@ -52,6 +52,17 @@ def drop_repeats(offsets: Array, codes: Array, item_count: int, kept: Array) -> 
     return kept_offsets
 
 
+def add_up_repeats(offsets: Array, codes: Array, values: Array, item_count: int) -> Array:
+    """Return a value for each code that `drop_repeats` keeps: the sum of that item's values in its basket.
+
+    >>> add_up_repeats(np.int32([0, 3, 4]), np.uint32([1, 0, 1, 1]), np.int64([5, 2, -1, 7]), 2).tolist()
+    [4, 2, 7]
+    """
+    totals = np.zeros(len(codes), np.int64)
+    size = _add_up_repeats(offsets, codes, values, np.full(item_count, -1, np.int32), totals)
+    return totals[:size]
+
+
 def keep_items(offsets: Array, codes: Array, wanted: Array) -> tuple[Array, Array]:
     """Drop all but the `wanted` items, and renumber those from 0. Returns the new offsets and codes.
 
@@ -151,6 +162,21 @@ def _drop_repeats(
     # The loop above never meets an empty basket, which ends where the basket before it does.
     for basket in range(len(offsets) - 1):
         kept_offsets[basket + 1] = max(kept_offsets[basket], kept_offsets[basket + 1])
+
+
+@kernel
+def _add_up_repeats(offsets: Array, codes: Array, values: Array, last_place: Out, totals: Out) -> int:
+    """`last_place` has each item's latest place in `totals`, which may lie in an earlier basket."""
+    size = 0
+    for basket in range(len(offsets) - 1):
+        basket_start = size
+        for position in range(u64(offsets[basket]), u64(offsets[basket + 1])):
+            code = codes[position]
+            if last_place[code] < basket_start:
+                last_place[code] = size
+                size += 1
+            totals[u64(last_place[code])] += values[position]
+    return size
 
 
 @kernel

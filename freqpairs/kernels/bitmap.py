@@ -17,15 +17,19 @@ class Bitmap(NamedTuple):
         """Drop the pairs whose buckets are not frequent."""
         lengths = np.empty_like(found.lengths)
         partners = np.empty_like(found.partners)
-        counts = np.empty_like(found.counts)
-        size = _filter(found, self.bits, self.buckets, (lengths, partners, counts))
+        kept = np.empty(len(partners), np.uint32)
+        size = _filter((found.rows, found.lengths, found.partners), self.bits, self.buckets, (lengths, partners, kept))
+        kept = kept[:size]
         has_pairs = lengths > 0
-        return SparseRows(found.rows[has_pairs], lengths[has_pairs], partners[:size].copy(), counts[:size].copy())
+        sums = tuple(column.take(kept) for column in found.sums)
+        return SparseRows(
+            found.rows[has_pairs], lengths[has_pairs], partners[:size].copy(), found.counts.take(kept), sums
+        )
 
 
 def add_to_buckets(totals: Array, found: SparseRows, ceiling: int) -> None:
     """Add counts to their buckets. Totals stop at `ceiling`, the threshold, and so fit a small type."""
-    _add(found, totals, ceiling)
+    _add((found.rows, found.lengths, found.partners, found.counts), totals, ceiling)
 
 
 @inlined
@@ -48,14 +52,14 @@ def _add(found: tuple[Array, ...], totals: Out, ceiling: int) -> None:
 
 @kernel
 def _filter(found: tuple[Array, ...], bits: Array, buckets: int, kept: Outs) -> int:
-    rows, lengths, partners, counts = found
-    kept_lengths, kept_partners, kept_counts = kept
+    rows, lengths, partners = found
+    kept_lengths, kept_partners, kept_entries = kept
     entry = size = 0
     for i in range(len(rows)):
         start = size
         for _entry in range(lengths[i]):
             bucket = _bucket(rows[i], partners[entry], u64(buckets))
-            kept_partners[size], kept_counts[size] = partners[entry], counts[entry]
+            kept_partners[size], kept_entries[size] = partners[entry], entry
             is_frequent = (bits[bucket >> u64(3)] >> (bucket & u64(7))) & u64(1)
             size += int(is_frequent)
             entry += 1

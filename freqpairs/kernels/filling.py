@@ -16,14 +16,16 @@ def run_ends(values: Array) -> Array:
 
 
 def fill_lists(
-    lists: tuple[Array, Array, Array, Array],
+    lists: tuple[Array, Array, Array],
     queues: tuple[Array, Array, Array],
     different: tuple[Array, Array],
     room: Array,
 ) -> tuple[Array, Array, Array]:
-    """Fill each list up to its `room`, and return the sizes, partners and counts. An added partner's count is 0.
+    """Fill each list up to its `room`, and return the sizes, the partners and their origins.
 
-    `lists` holds items, offsets, partners and counts. `queues` holds the queue of candidates, and for each item
+    A partner's origin is its position in the given lists, or -1 if it was added.
+
+    `lists` holds items, offsets and partners. `queues` holds the queue of candidates, and for each item
     where its part of the queue starts and stops. `different` holds two matrices, with a row for each column in which
     partners must differ: the value of each item, and the `run_ends` of the values in the queue.
     """
@@ -32,11 +34,11 @@ def fill_lists(
     capacity = int(room.sum())
     sizes = np.empty(len(room), np.int64)
     partners = np.empty(capacity, np.uint32)
-    counts = np.zeros(capacity, np.int64)
+    origins = np.full(capacity, -1)
     is_listed = np.zeros(len(queue_starts), bool)
     flattened = values.ravel(), ends.ravel()
-    size = _fill_lists(lists, queues, flattened, len(values), room, is_listed, (sizes, partners, counts))
-    return sizes, partners[:size], counts[:size]
+    size = _fill_lists(lists, queues, flattened, len(values), room, is_listed, (sizes, partners, origins))
+    return sizes, partners[:size], origins[:size]
 
 
 @kernel
@@ -49,15 +51,15 @@ def _fill_lists(
     is_listed: Out,
     filled: Outs,
 ) -> int:
-    items, offsets, partners, counts = lists
+    items, offsets, partners = lists
     queue, starts, stops = queues
     values, ends = different
-    sizes, all_partners, all_counts = filled
+    sizes, all_partners, origins = filled
     size = 0
     for list_index in range(len(items)):
         item, list_start = items[list_index], size
         for entry in range(offsets[list_index], offsets[list_index + 1]):
-            all_partners[size], all_counts[size] = partners[entry], counts[entry]
+            all_partners[size], origins[size] = partners[entry], entry
             is_listed[partners[entry]] = True
             size += 1
         position = starts[item]

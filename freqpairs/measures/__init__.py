@@ -4,8 +4,10 @@ The options, the result's columns and the rankings all follow `MEASURES`, so a n
 As `--help` lists the names, NumPy is imported only inside the functions that need it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
+
+from freqpairs.measures.sums import Sum
 
 if TYPE_CHECKING:
     from freqpairs.measures.contingency import Array, ContingencyTable
@@ -25,6 +27,8 @@ class Measure(NamedTuple):
     prunable: bool = False
     # It is a column only if --measures asks for it.
     optional: bool = True
+    # Its formula reads these sums, which are taken only for a run that needs them. They need whole baskets.
+    sums: tuple[Sum, ...] = ()
 
     def of(self, table: "ContingencyTable") -> "Array":
         """Its value for each pair of the table. That is NaN where the formula gives 0/0."""
@@ -100,3 +104,8 @@ MEASURES = {
     "npmi": Measure(_npmi, against_chance=True, prunable=True),
 }
 OPTIONAL_MEASURES = tuple(name for name, measure in MEASURES.items() if measure.optional)
+
+
+def sums_for(names: Iterable[str]) -> set[Sum]:
+    """The sums that must be taken beside the counts to work out these measures."""
+    return {each for name in names for each in MEASURES[name].sums}

@@ -1,5 +1,6 @@
 """The 2x2 table of counts from which every measure is worked out."""
 
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freqpairs.lazy import cached_property
+from freqpairs.measures.sums import Sum
 
 Array = NDArray[Any]
 
@@ -14,15 +16,43 @@ Array = NDArray[Any]
 class ContingencyTable:
     """For each of many pairs: of `n` baskets, `a` hold one item, `b` the other, and `both` the two.
 
-    The counts are floats, which hold whole numbers exactly up to 2^53.
+    The counts are floats, which hold whole numbers exactly up to 2^53. The `sums` are 64-bit integers, and their row
+    is the first item. If the baskets have s items each, `occurrences` adds up s, and `ordered_pairs` adds up s(s - 1).
     """
 
-    def __init__(self, both: Array, a: Array, b: Array, n: Array) -> None:
+    def __init__(
+        self,
+        both: Array,
+        a: Array,
+        b: Array,
+        n: Array,
+        *,
+        sums: Mapping[Sum, Array] | None = None,
+        occurrences: Array | float = np.nan,
+        ordered_pairs: Array | float = np.nan,
+    ) -> None:
         self.both, self.a, self.b, self.n = (np.asarray(counts, np.float64) for counts in (both, a, b, n))
+        self.occurrences = np.asarray(occurrences, np.float64)
+        self.ordered_pairs = np.asarray(ordered_pairs, np.float64)
+        self._sums = sums or {}
+
+    def sum(self, name: Sum) -> Array:
+        """One of the sums that the measure declares. It is 0 for a pair that is in no basket."""
+        if name not in self._sums and not self.both.any():
+            return np.zeros(len(self.both), np.int64)
+        return self._sums[name]
 
     def reversed(self) -> "ContingencyTable":
         """The table of the rules that lead the other way."""
-        return ContingencyTable(self.both, self.b, self.a, self.n)
+        return ContingencyTable(
+            self.both,
+            self.b,
+            self.a,
+            self.n,
+            sums={name.turned: sums for name, sums in self._sums.items()},
+            occurrences=self.occurrences,
+            ordered_pairs=self.ordered_pairs,
+        )
 
     @cached_property
     def excess(self) -> Array:

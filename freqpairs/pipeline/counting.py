@@ -1,5 +1,6 @@
 """The second step: read the baskets into blocks, and run the two stages on them."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 from freqpairs.analysis.notices import require_baskets
 from freqpairs.errors import TooManyItems
 from freqpairs.kernels.jit import Array
+from freqpairs.measures import sums_for
+from freqpairs.measures.sums import Sum
 from freqpairs.pipeline.opening import OpenedInput
 from freqpairs.stages.engine import Engine, PairCounts
 from freqpairs.stages.frequent import FrequentItems, Threshold
@@ -33,17 +36,19 @@ def pack_baskets(opened: OpenedInput, baskets: Baskets | None = None) -> Engine:
     return engine
 
 
-def count_pairs(opened: OpenedInput, engine: Engine, *, for_lists: bool = False) -> Counts:
+def count_pairs(opened: OpenedInput, engine: Engine, *, for_lists: bool = False, sums: Collection[Sum] = ()) -> Counts:
     """Count the pairs that reach the threshold, or the `--top` commonest of those that pass the filters.
 
-    For lists, each item's partners are counted together, so that one task can choose among all of them.
+    For lists, each item's partners are counted together, so that one task can choose among all of them. The
+    pairs carry the `sums`, and those that --measures needs.
     """
+    sums = {*sums, *sums_for(opened.run.options.measures)}
     if top := opened.run.options.top:
         competing = partial(opened.pair_filter.passing_either_way, for_lists=for_lists)
-        *_, final_round = top_rounds(engine, opened.query, top, competing)
+        *_, final_round = top_rounds(engine, opened.query, top, competing, sums)
         return Counts(opened, engine, final_round.found, final_round.counted, final_round.floors)
     items = engine.items(opened.query)
-    return Counts(opened, engine, items, engine.pairs(items, mirrored=for_lists), items.frequent.min_counts)
+    return Counts(opened, engine, items, engine.pairs(items, mirrored=for_lists, sums=sums), items.frequent.min_counts)
 
 
 def every_item(opened: OpenedInput, engine: Engine, *, purpose: str, remedy: str) -> FrequentItems:

@@ -9,7 +9,8 @@ from freqpairs.backends.base import Data, Shared
 from freqpairs.kernels.bitmap import Bitmap, add_to_buckets
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.pairs import PairCounter
-from freqpairs.stages.blocks import Block, require_unchanged
+from freqpairs.stages.blocks import Block
+from freqpairs.stages.census import require_unchanged
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.plan import Workload
 from freqpairs.stages.ranking import RankedPartition

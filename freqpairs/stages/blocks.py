@@ -1,84 +1,28 @@
 """Packing: the one step in which rows become blocks of baskets, which both stages then read."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import reduce
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from freqpairs import limits
 from freqpairs.arrays import python_values, take
 from freqpairs.backends.base import Data
-from freqpairs.errors import RunError, UsageError, excerpt
-from freqpairs.kernels.baskets import count_codes, digest, drop_repeats
+from freqpairs.errors import UsageError, excerpt
+from freqpairs.kernels.baskets import add_up_repeats, count_codes, digest, drop_repeats, sum_by_code
 from freqpairs.kernels.encoding import encode, encode_code_pairs, hash_rows
 from freqpairs.kernels.jit import Array, index_type, offsets_of
 from freqpairs.kernels.windows import ANTECEDENT, CONSEQUENT, Events, count_companions
+from freqpairs.stages.census import LARGEST_BASKETS, Census, total_census
+from freqpairs.stages.census import require_unchanged as require_unchanged
 from freqpairs.stages.rows import Counters, Rows, Timing, runs_within
 from freqpairs.stages.tally import Columns, Tally, working_bytes
 
-LARGEST_BASKETS = 5
-MOST_AT_THE_DRIVER = 64
-
-
-@dataclass
-class Census:
-    """What is known of the baskets as a whole. It travels with the data, as accumulators count retried tasks twice."""
-
-    baskets: Tally = field(default_factory=Tally)  # by segment; all in one null segment if there are none
-    lengths: Counter[int] = field(default_factory=Counter)  # how many baskets have each length
-    largest: list[tuple[int, str]] = field(default_factory=list)  # length, and the key or the first items
-    counters: Counters = field(default_factory=Counters)
-    digest: int = 0
-    segmented: bool = False
-    nbytes: int = 0  # of the blocks
-    item_bytes: int = 0  # to merge their items
-    timing: Timing = field(default_factory=Timing)
-    period: tuple[int, ...] = ()  # the times of the oldest event and the newest, if there are times
-    longest_time: int = 0  # from a basket's first event to its last
-    companions: int = 0  # with `timing.within`, about how many ordered pairs of items are that near
-
-    def add(self, other: "Census") -> "Census":
-        """Changes this census, and never the other."""
-        self.baskets.add(other.baskets)
-        self.lengths.update(other.lengths)
-        self.largest = sorted(self.largest + other.largest, reverse=True)[:LARGEST_BASKETS]
-        self.counters.update(other.counters)
-        self.digest += other.digest
-        self.segmented |= other.segmented
-        self.nbytes += other.nbytes
-        self.item_bytes += other.item_bytes
-        self.timing = other.timing if other.timing.has_windows else self.timing
-        times = self.period + other.period
-        self.period = times and (min(times), max(times))
-        self.longest_time = max(self.longest_time, other.longest_time)
-        self.companions += other.companions
-        return self
-
-    @property
-    def paired_lengths(self) -> Counter[int]:
-        """For estimates of work: the lengths of plain baskets that hold about as many items and pairs as these."""
-        if self.timing.within is None:
-            return self.lengths
-        items = sum(length * count for length, count in self.lengths.items())
-        length = 1 + -(-self.companions // items)
-        return Counter({length: -(-items // length)})
-
-    @property
-    def left_out(self) -> dict[str, int]:
-        return dict(
-            sorted((why, count) for why, count in self.counters.items() if isinstance(why, str) and why and count)
-        )
-
-    def segments(self) -> tuple[pa.Array | None, Array]:
-        """The segments in order, and how many baskets each has."""
-        (segments,), baskets = self.baskets.merged()
-        order = pc.sort_indices(segments).to_numpy()
-        return segments.take(order) if self.segmented else None, baskets[order]
+# A block's dictionary is made anew if less than this share of its items occur.
+LEAST_ITEMS_IN_USE = 0.9
 
 
 class Block(NamedTuple):
@@ -86,34 +30,125 @@ class Block(NamedTuple):
 
     offsets: Array
     codes: Array
-    items: Columns  # what the codes stand for: the item, then its segment if there are any. A few may not occur
+    items: Columns  # What the codes stand for: the item, then its segment if there are any. A few may not occur.
     census: Census
     events: Events | None = None  # the same baskets, where times or roles decide their pairs
+    marks: Array | None = None  # for each basket
+    values: Array | None = None  # for each code, unless there are `events`
 
     def item_counts(self) -> Array:
-        """How many baskets hold each item. With roles it is a row: in either role, as antecedent, and as consequent."""
+        """Return how many baskets hold each item.
+
+        With roles or marks an item has a row of counts. The count of all its baskets comes first. Those as antecedent
+        and as consequent follow if there are roles, and that among the marked baskets is last if there are marks.
+        """
         size, events = len(self.items[0]), self.events
         counts = [count_codes(self.codes, size)]
-        if events is None or events.roles is None:
-            return counts[0]
-        for role in (ANTECEDENT, CONSEQUENT):
-            has_role = events.roles & role != 0
-            offsets = offsets_of(has_role, np.int32).take(events.offsets)
-            counts.append(count_codes(_as_sets(offsets, events.codes[has_role], size)[1], size))
-        return np.stack(counts, axis=1)
+        if events is not None and events.roles is not None:
+            for role in (ANTECEDENT, CONSEQUENT):
+                has_role = events.roles & role != 0
+                offsets = offsets_of(has_role, np.int32).take(events.offsets)
+                _, codes = _as_sets(offsets, events.codes[has_role], size)
+                counts.append(count_codes(codes, size))
+        if self.marks is not None:
+            is_marked = np.repeat(self.marks, np.diff(self.offsets))
+            counts.append(count_codes(self.codes[is_marked], size))
+        return counts[0] if len(counts) == 1 else np.stack(counts, axis=1)
 
 
 def pack(rows: Rows, max_basket_size: int | None, text_bytes: int, timing: Timing) -> Iterator[Block]:
-    """With segments a block spells out an item for each that it is in, so long texts make for more blocks."""
-    entries = len(rows.codes)
+    """Turn whole baskets into one block, or into several if the text of its items could pass `text_bytes`.
+
+    That can happen only with segments, as a block spells out an item once for each segment that it is in.
+    """
+    most_entries = len(rows.codes)
     if rows.segment is not None:
-        entries = int(text_bytes / max(1, sum(each.nbytes / max(1, len(each)) for each in (rows.items, rows.segment))))
-    if entries >= len(rows.codes):
-        yield _pack(rows, max_basket_size, timing)
+        entry_bytes = sum(column.nbytes / max(1, len(column)) for column in (rows.items, rows.segment))
+        most_entries = int(text_bytes / max(1, entry_bytes))
+    if most_entries >= len(rows.codes):
+        yield _pack_one(rows, max_basket_size, timing)
         return
-    for start, stop in runs_within(rows.offsets, max(1, entries)):
-        some = rows.take(np.arange(start, stop)).compacted()
-        yield _pack(replace(some, counters=rows.counters) if start == 0 else some, max_basket_size, timing)
+    for start, stop in runs_within(rows.offsets, max(1, most_entries)):
+        part = rows.take(np.arange(start, stop)).compacted()
+        if start == 0:
+            part = replace(part, counters=rows.counters)
+        yield _pack_one(part, max_basket_size, timing)
+
+
+def take_census(blocks: Data[Block]) -> Census:
+    return total_census(blocks.map(lambda block: block.census))
+
+
+def _pack_one(rows: Rows, max_basket_size: int | None, timing: Timing) -> Block:
+    census = _census_of_entries(rows, timing)
+    rows, lengths = _counted_baskets(rows, max_basket_size, timing)
+    census.counters = rows.counters
+    census.largest = _largest_baskets(rows, lengths)
+    _require_within_limit(census.largest)
+    census.lengths = _histogram(lengths)
+    if rows.marks is not None:
+        census.marked_lengths = _histogram(lengths[rows.marks])
+
+    items: Columns
+    if rows.segment is None:
+        codes, items = rows.codes, (rows.items,)
+        totals = _totals_of_histogram(census.lengths)
+        if rows.marks is not None:
+            totals += _totals_of_histogram(census.marked_lengths)
+        census.totals = Tally((pa.nulls(1, pa.int8()),), np.array([totals], np.int64))
+    else:
+        segment_of_basket, segment_firsts = encode(rows.segment)
+        segments = rows.segment.take(segment_firsts)
+        census.segmented = True
+        census.totals = Tally((segments,), _totals_by_segment(segment_of_basket, len(segments), lengths, rows.marks))
+        segment_of_entry = np.repeat(segment_of_basket, np.diff(rows.offsets))
+        codes, firsts = encode_code_pairs(segment_of_entry, rows.codes)
+        items = take(rows.items, rows.codes[firsts]), take(segments, segment_of_entry[firsts])
+    codes = codes.astype(index_type(len(items[0])), copy=False)
+
+    if timing.has_windows:
+        events = Events(rows.offsets, codes, rows.times, rows.roles)
+        offsets, codes = _as_sets(rows.offsets, codes, len(items[0]))
+        block = Block(offsets, codes, items, census, events, rows.marks)
+        census.nbytes += events.offsets.nbytes + events.codes.nbytes
+        if timing.within is not None:
+            census.companions = count_companions(events, lengths, timing.within)
+    else:
+        block = Block(rows.offsets, codes, items, census, None, rows.marks, rows.values)
+
+    census.digest = digest(block.offsets, block.codes, hash_rows(items))
+    census.nbytes += block.offsets.nbytes + block.codes.nbytes + sum(column.nbytes for column in items)
+    for column in (*rows.entry_columns.values(), rows.marks):
+        if column is not None:
+            census.digest += int(column.sum())
+            census.nbytes += column.nbytes
+    census.item_bytes = working_bytes(items)
+    return block
+
+
+def _counted_baskets(rows: Rows, max_basket_size: int | None, timing: Timing) -> tuple[Rows, Array]:
+    """Return the baskets that count, and how many distinct items each has.
+
+    They become sets, unless times or roles decide their pairs.
+    """
+    offsets, codes = _as_sets(rows.offsets, rows.codes, len(rows.items))
+    lengths = np.diff(offsets)
+    if not timing.has_windows:
+        repeats = len(rows.codes) - len(codes)
+        values = rows.values
+        if values is not None and repeats:
+            values = add_up_repeats(rows.offsets, rows.codes, values, len(rows.items))
+        counters = rows.counters + Counters(repeated_items=repeats)
+        rows = replace(rows, offsets=offsets, codes=codes, counters=counters, times=None, values=values)
+    if max_basket_size is not None:
+        fits = lengths <= max_basket_size
+        rows, lengths = rows.keep(fits, "large_baskets"), lengths[fits]
+    if not lengths.all():
+        has_items = lengths > 0
+        rows, lengths = rows.keep(has_items, "empty_baskets"), lengths[has_items]
+    if np.count_nonzero(count_codes(rows.codes, len(rows.items))) < LEAST_ITEMS_IN_USE * len(rows.items):
+        rows = rows.compacted()
+    return rows, lengths
 
 
 def _as_sets(offsets: Array, codes: Array, item_count: int) -> tuple[Array, Array]:
@@ -122,94 +157,49 @@ def _as_sets(offsets: Array, codes: Array, item_count: int) -> tuple[Array, Arra
     return offsets, kept[: offsets[-1]]
 
 
-def _pack(rows: Rows, max_basket_size: int | None, timing: Timing) -> Block:
-    offsets, codes = _as_sets(rows.offsets, rows.codes, len(rows.items))
-    lengths = np.diff(offsets)
-    census = Census(timing=timing) if rows.times is None else _timed_census(rows.offsets, rows.times, timing)
-    if not timing.has_windows:
-        counters = rows.counters + Counters(repeated_items=len(rows.codes) - len(codes))
-        rows = replace(rows, offsets=offsets, codes=codes, counters=counters, times=None)
-    if max_basket_size is not None:
-        rows, lengths = rows.keep(lengths <= max_basket_size, "large_baskets"), lengths[lengths <= max_basket_size]
-    if not lengths.all():
-        rows, lengths = rows.keep(lengths > 0, "empty_baskets"), lengths[lengths > 0]
-    if 10 * np.count_nonzero(count_codes(rows.codes, len(rows.items))) < 9 * len(rows.items):
-        rows = rows.compacted()
-    largest = _largest(rows, lengths)
-    if largest and largest[0][0] > limits.BASKET_ITEMS:
-        raise UsageError(
-            f"the basket {excerpt(largest[0][1])} has {largest[0][0]:,} items, and the limit is "
-            f"{limits.BASKET_ITEMS:,}. Check --basket-col or the line ends, or leave such baskets out with "
-            "--max-basket-size"
-        )
-
-    items: Columns
-    if rows.segment is None:
-        codes, items = rows.codes.astype(index_type(len(rows.items)), copy=False), (rows.items,)
-        baskets = Tally((pa.nulls(1, pa.int8()),), np.array([len(rows)]))
-    else:
-        segment_codes, segment_firsts = encode(rows.segment)
-        segments = rows.segment.take(segment_firsts)
-        baskets = Tally((segments,), count_codes(segment_codes, len(segments)))
-        segment_codes = np.repeat(segment_codes, np.diff(rows.offsets))
-        codes, firsts = encode_code_pairs(segment_codes, rows.codes)
-        codes = codes.astype(index_type(len(firsts)), copy=False)
-        items = take(rows.items, rows.codes[firsts]), take(segments, segment_codes[firsts])
-
-    offsets, events = rows.offsets, None
-    if timing.has_windows:
-        events = Events(offsets, codes, rows.times, rows.roles)
-        offsets, codes = _as_sets(offsets, codes, len(items[0]))
-        census.nbytes = events.nbytes
-        census.digest = sum(int(values.sum()) for values in rows.of_events(np.asarray).values())
-        census.companions = 0 if timing.within is None else count_companions(events, lengths, timing.within)
-
-    histogram = np.bincount(lengths)
-    seen = np.flatnonzero(histogram)
-    by_length = Counter(dict(zip(seen.tolist(), histogram[seen].tolist(), strict=True)))
-    checksum = digest(offsets, codes, hash_rows(items))
-    item_bytes = working_bytes(items)
-    nbytes = offsets.nbytes + codes.nbytes + sum(column.nbytes for column in items)
-    census.add(
-        Census(baskets, by_length, largest, rows.counters, checksum, rows.segment is not None, nbytes, item_bytes)
-    )
-    return Block(offsets, codes, items, census, events)
-
-
-def _timed_census(offsets: Array, times: Array, timing: Timing) -> Census:
-    if not len(times):
-        return Census(timing=timing)
-    census = Census(timing=timing, period=(int(times.min()), int(times.max())))
-    if timing.ordered:
-        filled = np.flatnonzero(np.diff(offsets))
-        census.longest_time = int((times[offsets[filled + 1] - 1] - times[offsets[filled]]).view(np.uint64).max())
+def _census_of_entries(rows: Rows, timing: Timing) -> Census:
+    """Begin a census with what must be read from the entries before repeats are merged: their times and values."""
+    census = Census(timing=timing if timing.has_windows else Timing())
+    offsets, times = rows.offsets, rows.times
+    if times is not None and len(times):
+        census.period = int(times.min()), int(times.max())
+        if timing.ordered:
+            filled = np.flatnonzero(np.diff(offsets))
+            durations = times[offsets[filled + 1] - 1] - times[offsets[filled]]
+            census.longest_time = int(durations.view(np.uint64).max())
+    if rows.values is not None:
+        # The high and the low halves are added apart, so that this sum cannot overflow itself.
+        sizes = np.abs(rows.values).view(np.uint64)
+        high = int((sizes >> np.uint64(32)).sum())
+        low = int(sizes.astype(np.uint32).sum(dtype=np.uint64))
+        census.absolute_value = (high << 32) + low
     return census
 
 
-def take_census(blocks: Data[Block]) -> Census:
-    def total(parts: Iterable[Census]) -> list[Census]:
-        census = reduce(Census.add, parts, Census())
-        if census.baskets:
-            census.baskets.merged()
-        return [census]
-
-    parts = blocks.map(lambda block: block.census).map_partitions(total)
-    if parts.partitions > MOST_AT_THE_DRIVER:  # each may name every segment
-        numbered = parts.map_numbered(lambda number, each: ((number % MOST_AT_THE_DRIVER, one) for one in each))
-        parts = numbered.shuffle(MOST_AT_THE_DRIVER).map_partitions(total)
-    return total(parts.collect())[0]
+def _histogram(lengths: Array) -> Counter[int]:
+    frequencies = np.bincount(lengths)
+    seen = np.flatnonzero(frequencies)
+    return Counter(dict(zip(seen.tolist(), frequencies[seen].tolist(), strict=True)))
 
 
-def require_unchanged(expected: int, found: int) -> None:
-    """Spark rebuilds a lost block from the source, which must then give the baskets that it gave before."""
-    if (expected - found) % (1 << 64):
-        raise RunError(
-            "the input changed while it was being mined. Run again when it is complete; "
-            "if it is a DataFrame that differs each time it is evaluated, save or checkpoint it first"
-        )
+def _totals_of_histogram(lengths: Counter[int]) -> list[int]:
+    occurrences = sum(length * count for length, count in lengths.items())
+    ordered_pairs = sum(length * (length - 1) * count for length, count in lengths.items())
+    return [lengths.total(), occurrences, ordered_pairs]
 
 
-def _largest(rows: Rows, lengths: Array) -> list[tuple[int, str]]:
+def _totals_by_segment(segment_of: Array, segment_count: int, lengths: Array, marks: Array | None) -> Array:
+    """Return a row for each segment, as `Census.totals` holds them."""
+    lengths = lengths.astype(np.int64)
+    terms = [np.ones_like(lengths), lengths, lengths * (lengths - 1)]
+    if marks is not None:
+        terms += [term * marks for term in terms]
+    return np.stack([sum_by_code(segment_of, term, segment_count) for term in terms], axis=1)
+
+
+def _largest_baskets(rows: Rows, lengths: Array) -> list[tuple[int, str]]:
+    """Return the lengths of the largest baskets, each with words by which a user can find it."""
+
     def describe(row: int) -> str:
         if rows.keys:
             return ", ".join(str(python_values(key[row : row + 1])[0]) for key in rows.keys)[:100]
@@ -217,5 +207,16 @@ def _largest(rows: Rows, lengths: Array) -> list[tuple[int, str]]:
         return ", ".join(map(str, first_items))[:100] + (", ..." if lengths[row] > len(first_items) else "")
 
     count = min(LARGEST_BASKETS, len(lengths))
-    longest = np.argpartition(-lengths, count - 1)[:count].tolist() if count else []
+    if not count:
+        return []
+    longest = np.argpartition(-lengths, count - 1)[:count].tolist()
     return sorted(((int(lengths[row]), describe(row)) for row in longest), reverse=True)
+
+
+def _require_within_limit(largest: list[tuple[int, str]]) -> None:
+    for length, description in largest:
+        if length > limits.BASKET_ITEMS:
+            raise UsageError(
+                f"the basket {excerpt(description)} has {length:,} items, and the limit is {limits.BASKET_ITEMS:,}. "
+                "Check --basket-col or the line ends, or leave such baskets out with --max-basket-size"
+            )

@@ -11,12 +11,16 @@ from freqpairs.kernels.jit import Array
 from freqpairs.kernels.pairs import Matrix
 from freqpairs.kernels.windows import ANTECEDENT, CONSEQUENT
 from freqpairs.lazy import cached_property
+from freqpairs.measures.sums import Sum
+from freqpairs.stages.census import Totals
 from freqpairs.stages.rows import Timing
 from freqpairs.stages.tally import Columns
 
 
 @dataclass(frozen=True)
 class Threshold:
+    """An item or a pair is frequent if it reaches both the count and the share of the baskets."""
+
     count: int = 1
     support: Fraction = Fraction(0)
 
@@ -26,13 +30,16 @@ class Threshold:
         >>> Threshold(support=Fraction("0.07")).counts(np.array([100, 101])).tolist()
         [7, 8]
         """
-        top, bottom = self.support.as_integer_ratio()
-        return np.array([max(self.count, -(-top * n // bottom)) for n in baskets.tolist()], np.int64)
+        numerator, denominator = self.support.as_integer_ratio()
+        return np.array([max(self.count, -(-numerator * n // denominator)) for n in baskets.tolist()], np.int64)
 
 
 @dataclass(frozen=True)
 class FrequentItems:
-    """Items by rank: segment by segment, the commonest first, but after the others those whose pairs are wanted."""
+    """The frequent items in order of rank. Ranks go segment by segment, and in each from the commonest item on.
+
+    If only the pairs of some items are wanted, those items come last in their segment, so that their rows hold them.
+    """
 
     items: pa.Array
     counts: Array
@@ -45,6 +52,10 @@ class FrequentItems:
     min_counts: Array
     timing: Timing = field(default_factory=Timing)
     role_counts: tuple[Array, Array] | None = None  # `counts` are then the baskets that have the item in either role
+    totals: Totals = field(default_factory=Totals.of_no_segments)
+    # If baskets are marked, these are each item's count among the marked ones, and the totals of those.
+    marked_counts: Array | None = None
+    marked_totals: Totals | None = None
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -60,9 +71,10 @@ class FrequentItems:
     @cached_property
     def roles(self) -> Array:
         """The roles in which each item can be in a wanted pair, which is no commoner than the item in that role."""
-        least = self.min_counts[self.segment_of]
-        leads, follows = self.is_row & (self.antecedent_counts >= least), self.consequent_counts >= least
-        return (leads * ANTECEDENT | follows * CONSEQUENT).astype(np.uint8)
+        min_count = self.min_counts[self.segment_of]
+        can_lead = self.is_row & (self.antecedent_counts >= min_count)
+        can_follow = self.consequent_counts >= min_count
+        return (can_lead * ANTECEDENT | can_follow * CONSEQUENT).astype(np.uint8)
 
     def ranks(self, items: Columns) -> Array:
         """The rank of each of a block's items, or `len(self)` if it is not frequent."""
@@ -72,8 +84,11 @@ class FrequentItems:
     def _lookup(self) -> Lookup:
         return Lookup([self.items] if self.segments is None else [self.items, self.segments.take(self.segment_of)])
 
-    def matrix(self, *, mirrored: bool) -> Matrix:
-        first, mirrored = np.searchsorted(self.segment_of, self.segment_of), mirrored or self.timing.directed
+    def matrix(self, *, mirrored: bool, sums: tuple[Sum, ...] = ()) -> Matrix:
+        """The shape of the pair matrix. A row spans its whole segment if it is mirrored or pairs have a direction."""
+        mirrored = mirrored or self.timing.directed
+        first = np.searchsorted(self.segment_of, self.segment_of)
         stop = np.searchsorted(self.segment_of, self.segment_of, "right") if mirrored else np.arange(len(self))
-        # No pair is commoner than its items.
-        return Matrix(first, stop, mirrored, np.uint32 if self.counts.max(initial=0) < 1 << 32 else np.uint64)
+        largest_count = int(self.counts.max(initial=0))  # No pair is commoner than its items.
+        count_type = np.uint32 if largest_count < 1 << 32 else np.uint64
+        return Matrix(first, stop, mirrored, count_type, sums, largest_count)

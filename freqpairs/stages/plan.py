@@ -25,7 +25,11 @@ SCAN_CELL = 0.1
 PARTIAL_COUNT = 22.0
 
 PARTIAL_COUNT_BYTES = 6
+SUM_BYTES = 8
+# An index has a position for each occurrence of a row's item. Where sums are taken, that includes the basket's tag.
 POSITION_BYTES = 4
+TAGGED_POSITION_BYTES = 8
+# Rows are put in classes by the number of bits in their ranks, which have at most 32.
 CLASSES = 33
 
 
@@ -42,11 +46,16 @@ class Workload:
     """Expected sizes, as if items fell into baskets independently."""
 
     def __init__(self, items: FrequentItems, matrix: Matrix, lengths: Counter[int]) -> None:
-        self.lengths, self.baskets = (np.array(list(part), float) for part in (lengths.keys(), lengths.values()))
+        self.lengths = np.array(list(lengths.keys()), float)
+        self.baskets = np.array(list(lengths.values()), float)  # how many have each of the lengths
         self.occurrences = self.lengths @ self.baskets
         self.rank_bytes = np.dtype(index_type(len(items))).itemsize
         # A window travels with its rank and its span, besides the items in it.
-        self.visit_bytes = (self.rank_bytes + SPAN_BYTES) * items.timing.has_windows
+        self.visit_bytes = self.rank_bytes + SPAN_BYTES if items.timing.has_windows else 0
+        if any(name.is_of_values for name in matrix.sums):
+            self.rank_bytes += SUM_BYTES  # Each rank travels with its value.
+        self.position_bytes = TAGGED_POSITION_BYTES if matrix.sums else POSITION_BYTES
+        self.partial_count_bytes = PARTIAL_COUNT_BYTES + SUM_BYTES * len(matrix.sums)
         self.frequent_occurrences = float(items.counts.sum())
         places = np.arange(len(items)) - matrix.first
         self.widths = (matrix.stop - matrix.first) * items.is_row
@@ -59,13 +68,17 @@ class Workload:
         self.work: Array = counts * np.minimum(self.widths, partners)  # pair occurrences, by row
 
         # A head is a power of two, so the rows are summed up in classes by the bits of their places.
-        self.rows, self.longest = len(items), int(places.max(initial=0)) + 1
+        self.rows = len(items)
+        self.longest = int(places.max(initial=0)) + 1  # the rows of the largest segment
         self._classes = np.frexp(places)[1]
-        self.class_counts, self.class_work, self.class_widths = map(self._by_class, (counts, self.work, self.widths))
+        self.class_counts = self._by_class(counts)
+        self.class_work = self._by_class(self.work)
+        self.class_widths = self._by_class(self.widths)
         self.class_heaviest = np.zeros(CLASSES)
         np.maximum.at(self.class_heaviest, self._classes, self.work)
 
     def class_partial_counts(self, chunks: float) -> Array:
+        """How many partial counts each class would ship if it were merged from this many chunks of baskets."""
         cells = chunks * np.maximum(1, self.widths)
         return self._by_class(-cells * np.expm1(-self.work / cells))
 
@@ -73,19 +86,21 @@ class Workload:
         return np.bincount(self._classes, values, CLASSES)
 
     def routed_items(self, routed_occurrences: float, routed_work: float, owners: int) -> float:
+        """How many items the copies of baskets would hold, if rows with this much work were routed."""
         copies = -owners * np.expm1(-self.lengths * routed_occurrences / self.occurrences / owners)
         copy_lengths = self.lengths * self.frequent_occurrences / self.occurrences + 1
         return min(routed_work + 2 * routed_occurrences, float(self.baskets @ (copies * copy_lengths)))
 
 
 def choose_plan(workload: Workload, map_tasks: int, cluster: Cluster, tuning: Tuning) -> Plan:
+    """Estimate the time of each possible head, and return the plan that should be quickest."""
     everything = workload.longest
     heads = [0, *(1 << power for power in range(5, 24) if 1 << power < everything), everything]
     if tuning.plan == MERGE_COUNTS or tuning.bitmap:
         heads = heads[-1:]
     elif tuning.plan == ROUTE_BASKETS:
         heads = heads[:-1]
-    chunk_bytes = workload.frequent_occurrences * (workload.rank_bytes + workload.visit_bytes + POSITION_BYTES)
+    chunk_bytes = workload.frequent_occurrences * (workload.rank_bytes + workload.visit_bytes + workload.position_bytes)
     chunk_bytes /= map_tasks
     chunks = map_tasks * max(1, math.ceil(chunk_bytes / tuning.task_bytes))
     partials = workload.class_partial_counts(chunks)
@@ -97,23 +112,27 @@ def choose_plan(workload: Workload, map_tasks: int, cluster: Cluster, tuning: Tu
 def _plan_for(
     head: int, workload: Workload, class_partials: Array, chunks: int, map_tasks: int, cluster: Cluster, tuning: Tuning
 ) -> Plan:
-    merged, slots = np.arange(CLASSES) < (head and (head - 1).bit_length() + 1), cluster.slots
+    merged_classes = (head - 1).bit_length() + 1 if head else 0
+    merged = np.arange(CLASSES) < merged_classes
+    slots = cluster.slots
     partials = float(class_partials[merged].sum())
-    occurrences, work = float(workload.class_counts[~merged].sum()), float(workload.class_work[~merged].sum())
+    occurrences = float(workload.class_counts[~merged].sum())
+    work = float(workload.class_work[~merged].sum())
 
     # Routing copies more with every owner, so take the fewest whose shares fit in a task.
     owners = tuning.partitions or slots
     while True:
         routed = workload.routed_items(occurrences, work, owners)
         routed += occurrences * workload.visit_bytes / workload.rank_bytes
-        shuffle_bytes = routed * workload.rank_bytes + partials * PARTIAL_COUNT_BYTES
-        fits = shuffle_bytes + occurrences * POSITION_BYTES <= owners * tuning.task_bytes
+        shuffle_bytes = routed * workload.rank_bytes + partials * workload.partial_count_bytes
+        fits = shuffle_bytes + occurrences * workload.position_bytes <= owners * tuning.task_bytes
         if fits or tuning.partitions or owners >= min(workload.rows, 64 * max(slots, map_tasks)):
             break
         owners += slots * max(1, owners // slots // 4)
 
     per_routed_item = workload.rank_bytes * cluster.shuffled_byte_cost + INDEX_ITEM
-    total = routed * per_routed_item + partials * PARTIAL_COUNT + owners * cluster.task_cost
+    per_partial_count = PARTIAL_COUNT * workload.partial_count_bytes / PARTIAL_COUNT_BYTES
+    total = routed * per_routed_item + partials * per_partial_count + owners * cluster.task_cost
     if head:
         total += (
             workload.frequent_occurrences * INDEX_ITEM + chunks * float(workload.class_widths[merged].sum()) * SCAN_CELL

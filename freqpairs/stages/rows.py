@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,27 +15,34 @@ from freqpairs.kernels.baskets import keep_items, measure_baskets, take_runs, us
 from freqpairs.kernels.encoding import encode
 from freqpairs.kernels.jit import Array, index_type, offsets_of
 
-# Figures that travel with the rows and add up: under a text, what was left out for that reason, and under a tuple,
-# a sign of how the input may have been misread.
+# Figures that travel with the rows and add up. A text key counts what was left out for that reason. A tuple key
+# counts a sign that the input may have been misread.
 Counters = Counter[str | tuple[str, str]]
+
+_PER_ROW = {"extra column": "per row"}
+_PER_ENTRY = {"extra column": "per entry"}
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Row `i` holds the items `codes[offsets[i]:offsets[i + 1]]`, maybe with repeats.
+    """Row `i` holds the entries `codes[offsets[i]:offsets[i + 1]]`, in which an item may repeat.
 
     With no `keys`, each row is a basket. Otherwise the rows that agree in keys and segment are one, wherever they are.
+
+    An extra column is a field that is declared to have a value for each row or for each entry. It then follows its
+    rows through every operation, so a new one needs only its line here.
     """
 
     offsets: Array
     codes: Array
     items: pa.Array  # the distinct values that the codes stand for
     keys: tuple[pa.Array, ...] = ()
-    segment: pa.Array | None = None
+    segment: pa.Array | None = field(default=None, metadata=_PER_ROW)
     counters: Counters = field(default_factory=Counters)
-    # One for each of the codes, if the rows are events: nanoseconds from 1970, and the roles that their kinds give.
-    times: Array | None = None
-    roles: Array | None = None
+    times: Array | None = field(default=None, metadata=_PER_ENTRY)  # nanoseconds from 1970
+    roles: Array | None = field(default=None, metadata=_PER_ENTRY)  # the bits ANTECEDENT and CONSEQUENT
+    values: Array | None = field(default=None, metadata=_PER_ENTRY)  # int64, such as a line's revenue in small units
+    marks: Array | None = field(default=None, metadata=_PER_ROW)  # bool, true for the second side of a split
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -45,26 +52,39 @@ class Rows:
         return self.keys if self.segment is None else (*self.keys, self.segment)
 
     @property
-    def nbytes(self) -> int:
-        parts = self.offsets, self.codes, self.items, self.times, self.roles, *self.basket_key
-        return int(sum(part.nbytes for part in parts if part is not None))
+    def row_columns(self) -> dict[str, Any]:
+        """The extra columns that these rows have with a value for each row, by name."""
+        return {name: getattr(self, name) for name in _ROW_COLUMNS if getattr(self, name) is not None}
 
-    def of_events(self, change: Callable[[Array], Array]) -> dict[str, Any]:
-        """The times and roles, changed as the codes are, by the names of their fields."""
-        return {name: change(values) for name in ("times", "roles") if (values := getattr(self, name)) is not None}
+    @property
+    def entry_columns(self) -> dict[str, Any]:
+        """The extra columns that these rows have with a value for each entry, by name."""
+        return {name: getattr(self, name) for name in _ENTRY_COLUMNS if getattr(self, name) is not None}
+
+    @property
+    def nbytes(self) -> int:
+        extra_columns = self.row_columns | self.entry_columns
+        return int(
+            sum(part.nbytes for part in (self.offsets, self.codes, self.items, *self.keys, *extra_columns.values()))
+        )
+
+    def with_entries(self, change: Callable[[Array], Array], **other_fields: Any) -> "Rows":
+        """Apply one change to the codes and to each extra column that goes with them."""
+        return replace(self, codes=change(self.codes), **self._entry_columns_after(change), **other_fields)
+
+    def with_keys_of(self, chosen: Array, offsets: Array) -> "Rows":
+        """Cut the same entries at new `offsets`. New row `i` has the keys and extra columns of the row `chosen[i]`."""
+        keys = tuple(take(key, chosen) for key in self.keys)
+        columns = {name: _take_column(column, chosen) for name, column in self.row_columns.items()}
+        return replace(self, offsets=offsets, keys=keys, **columns)
 
     def take(self, chosen: Array, *, joined_at: Array | None = None) -> "Rows":
-        """Some of the rows, with nothing in `counters`. `joined_at` gives the bounds of runs that become one row."""
+        """Return some of the rows, with empty `counters`. `joined_at` gives the bounds of runs that become one row."""
         starts, offsets = measure_baskets(self.offsets, chosen.astype(np.int32, copy=False))
-        codes = take_runs(self.codes, starts, offsets)
-        events = self.of_events(lambda values: take_runs(values, starts, offsets))
-        if joined_at is not None:
-            offsets, chosen = offsets[joined_at], chosen[joined_at[:-1]]
-        return self.with_keys_of(chosen, offsets=offsets, codes=codes, counters=Counters(), **events)
-
-    def with_keys_of(self, chosen: Array, **changes: Any) -> "Rows":
-        keys = tuple(take(key, chosen) for key in self.keys)
-        return replace(self, keys=keys, segment=None if self.segment is None else take(self.segment, chosen), **changes)
+        taken = self.with_entries(lambda column: take_runs(column, starts, offsets), counters=Counters())
+        if joined_at is None:
+            return taken.with_keys_of(chosen, offsets)
+        return taken.with_keys_of(chosen[joined_at[:-1]], offsets[joined_at])
 
     def keep(self, mask: Array, reason: str) -> "Rows":
         """Leave out the rows that are not in `mask`, and count them."""
@@ -77,22 +97,22 @@ class Rows:
         """Take the items that are marked in `unwanted` out of every row, and count their occurrences."""
         if not unwanted.any():
             return self
-        offsets, codes = keep_items(self.offsets, self.codes, ~unwanted)
+        wanted = ~unwanted
+        offsets, codes = keep_items(self.offsets, self.codes, wanted)
         counters = self.counters + Counters({reason: len(self.codes) - len(codes)})
-        events = self.of_events(lambda values: values[~unwanted[self.codes]])
+        columns = self._entry_columns_after(lambda column: column[wanted[self.codes]])
         return replace(
-            self, offsets=offsets, codes=codes, items=self.items.filter(~unwanted), counters=counters, **events
+            self, offsets=offsets, codes=codes, items=self.items.filter(wanted), counters=counters, **columns
         )
 
     def keep_events(self, mask: Array, reason: str) -> "Rows":
         """Take the entries that are not in `mask` out of their rows, and count them."""
-        if mask.all():
+        dropped = len(mask) - int(np.count_nonzero(mask))
+        if not dropped:
             return self
-        offsets, codes = offsets_of(mask, np.int32).take(self.offsets), self.codes[mask]
-        counters = self.counters + Counters({reason: len(mask) - len(codes)})
-        return replace(
-            self, offsets=offsets, codes=codes, counters=counters, **self.of_events(lambda values: values[mask])
-        )
+        offsets = offsets_of(mask, np.int32).take(self.offsets)
+        counters = self.counters + Counters({reason: dropped})
+        return self.with_entries(lambda column: column[mask], offsets=offsets, counters=counters)
 
     def respelled(self, items: pa.Array) -> "Rows":
         """Replace each item with its counterpart in `items`, where several may now be equal."""
@@ -102,9 +122,16 @@ class Rows:
         return replace(self, codes=codes[self.codes], items=distinct(items, firsts))
 
     def compacted(self) -> "Rows":
-        """The same rows in fewer bytes: only the items that occur, and narrow codes."""
+        """Return the same rows in fewer bytes, with only the items that occur and with narrow codes."""
         codes, used = used_codes(self.codes, len(self.items))
         return replace(self, codes=codes.astype(index_type(len(used)), copy=False), items=take(self.items, used))
+
+    def _entry_columns_after(self, change: Callable[[Array], Array]) -> dict[str, Any]:
+        return {name: change(column) for name, column in self.entry_columns.items()}
+
+
+_ROW_COLUMNS = [each.name for each in fields(Rows) if each.metadata == _PER_ROW]
+_ENTRY_COLUMNS = [each.name for each in fields(Rows) if each.metadata == _PER_ENTRY]
 
 
 class Timing(NamedTuple):
@@ -135,20 +162,26 @@ class Baskets(NamedTuple):
 
 
 def concatenate(parts: Sequence[Rows]) -> Rows:
-    items = pa.concat_arrays([part.items for part in parts])
-    item_codes, firsts = encode(items)
-    item_codes = item_codes.astype(index_type(len(firsts)))
-    item_starts = offsets_of(np.array([len(part.items) for part in parts]))
-    code_starts = offsets_of(np.array([len(part.codes) for part in parts]), np.int32)
-    codes = np.concatenate(
-        [item_codes[start:].take(part.codes) for start, part in zip(item_starts, parts, strict=False)]
+    """Put the rows of several parts one after another, with one dictionary of items for all."""
+    all_items = pa.concat_arrays([part.items for part in parts])
+    new_codes, firsts = encode(all_items)
+    new_codes = new_codes.astype(index_type(len(firsts)))
+    codes, offsets = [], [np.zeros(1, np.int32)]
+    items_before = entries_before = 0
+    for part in parts:
+        codes.append(new_codes[items_before:].take(part.codes))
+        offsets.append(part.offsets[1:] + np.int32(entries_before))
+        items_before += len(part.items)
+        entries_before += len(part.codes)
+    extra_names = [*parts[0].row_columns, *parts[0].entry_columns]
+    return Rows(
+        offsets=np.concatenate(offsets),
+        codes=np.concatenate(codes),
+        items=distinct(all_items, firsts),
+        keys=tuple(map(pa.concat_arrays, zip(*(part.keys for part in parts), strict=True))),
+        counters=sum((part.counters for part in parts), Counters()),
+        **{name: _concatenate_column([getattr(part, name) for part in parts]) for name in extra_names},
     )
-    offsets = np.concatenate([code_starts[:1], *(part.offsets[1:] + code_starts[i] for i, part in enumerate(parts))])
-    keys = tuple(map(pa.concat_arrays, zip(*(part.keys for part in parts), strict=True)))
-    segment = None if parts[0].segment is None else pa.concat_arrays([part.segment for part in parts])
-    events = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0].of_events(np.asarray)}
-    counters = sum((part.counters for part in parts), Counters())
-    return Rows(offsets, codes, distinct(items, firsts), keys, segment, counters, **events)
 
 
 def runs_within(offsets: Array, most: int) -> Iterator[tuple[int, int]]:
@@ -156,3 +189,11 @@ def runs_within(offsets: Array, most: int) -> Iterator[tuple[int, int]]:
     cuts = np.unique(np.searchsorted(offsets[:-1], np.arange(most, offsets[-1], most))).tolist()
     edges = [0, *(cut for cut in cuts if 0 < cut < len(offsets) - 1), len(offsets) - 1]
     return itertools.pairwise(edges)
+
+
+def _take_column(column: pa.Array | Array, chosen: Array) -> Any:
+    return column.take(chosen) if isinstance(column, np.ndarray) else take(column, chosen)
+
+
+def _concatenate_column(parts: list[Any]) -> Any:
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.concat_arrays(parts)

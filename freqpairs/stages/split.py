@@ -51,6 +51,11 @@ def sides(baskets: Baskets, split: Split) -> tuple[Baskets, Baskets]:
     return first, second
 
 
+def marked(baskets: Baskets, split: Split) -> Baskets:
+    """Keep both sides in one input, and mark the whole baskets of the second. The stages then count each side."""
+    return baskets._replace(rows=baskets.rows.map(lambda rows: replace(rows, marks=split(rows))))
+
+
 def _span_of(rows: Rows) -> list[TimeSpan]:
     if rows.times is None or not len(rows.times):
         return []

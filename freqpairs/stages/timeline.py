@@ -1,6 +1,5 @@
 """From rows to whole baskets: regrouped by key, in order of time, cut into sessions, and of the wanted kinds."""
 
-from dataclasses import replace
 from functools import partial
 
 from freqpairs.backends.base import Backend
@@ -14,15 +13,19 @@ def whole_baskets(backend: Backend, baskets: Baskets, tuning: Tuning) -> Baskets
     """Each row of the result is a basket, so a row's first time is its earliest. It can be given to an `Engine`."""
     if not baskets.keyed:
         return baskets
-    rows = regroup(backend, baskets, tuning).map(partial(_in_time, gap=baskets.timing.gap))
+    rows = regroup(backend, baskets, tuning).map(partial(_in_order_of_time, gap=baskets.timing.gap))
     return baskets._replace(rows=rows, keyed=False)
 
 
-def _in_time(rows: Rows, gap: int | None) -> Rows:
-    if rows.times is not None and (order := time_order(rows.offsets, rows.times)) is not None:
-        rows = replace(rows, codes=rows.codes.take(order), **rows.of_events(lambda values: values.take(order)))
+def _in_order_of_time(rows: Rows, gap: int | None) -> Rows:
+    if rows.times is not None:
+        order = time_order(rows.offsets, rows.times)
+        if order is not None:
+            rows = rows.with_entries(lambda column: column.take(order))
     if rows.times is not None and gap is not None:
-        offsets, holders = session_offsets(rows.offsets, rows.times, gap)
-        rows = rows.with_keys_of(holders, offsets=offsets)
-    # Events of other kinds go only now, as they keep a session alive.
-    return rows if rows.roles is None else rows.keep_events(rows.roles != 0, "other_events")
+        offsets, row_of_session = session_offsets(rows.offsets, rows.times, gap)
+        rows = rows.with_keys_of(row_of_session, offsets)
+    if rows.roles is None:
+        return rows
+    # Events that have no role are dropped only now, because they keep a session alive.
+    return rows.keep_events(rows.roles != 0, "other_events")

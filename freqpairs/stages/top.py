@@ -6,7 +6,8 @@ left out that reaches it, or those that are could only tie with it and lose (see
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from freqpairs.backends.base import Shared
 from freqpairs.kernels.baskets import sort_by_group
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.selection import best_of_runs
+from freqpairs.measures.sums import Sum
 from freqpairs.stages.engine import COUNT_PAIRS, Engine, PairCounts
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.items import ItemCounts, Query
@@ -39,12 +41,12 @@ class Round(NamedTuple):
     final: bool
 
 
-def top_rounds(engine: Engine, query: Query, top: int, select: Select) -> Iterator[Round]:
+def top_rounds(engine: Engine, query: Query, top: int, select: Select, sums: Collection[Sum] = ()) -> Iterator[Round]:
     """Yield ever better rounds, up to the final one. Only the pairs that `select` keeps compete."""
     most, first = max(256, 16 * math.isqrt(top)), None
     while True:
         found = engine.items(replace(query, most=most, also=first.items if first else None))
-        counted = engine.pairs(found)
+        counted = engine.pairs(found, sums=sums)
         with engine.backend.stage(COUNT_PAIRS, quiet=True):
             ways = min(len(found.next_counts), counted.plan.owners)
             local = counted.pairs.map_partitions(partial(_local_top, counted.items, top, select, ways))
@@ -73,7 +75,7 @@ def _local_top(
     destinations = items.value.segment_of[best.rows] % ways
     for way in range(ways):
         share = best[destinations == way]
-        yield way, share if way == 0 else Pairs(share.rows, share.partners, share.counts)
+        yield way, share if way == 0 else replace(share, counters=Counter())
 
 
 def _top(items: Shared[FrequentItems], top: int, batches: Iterable[Pairs]) -> Iterator[Pairs]:

@@ -1,0 +1,231 @@
+"""The pair kernel for a run that takes sums beside the counts. Read `pair_rows` first, as the method is the same.
+
+There, the prefixes of many baskets are pooled, and each partner gets 1. Here, what a partner gets depends on the
+basket, so each basket is added by itself. The accumulator has a *plane* of 64-bit words for the counts, and one for
+each sum. Where both fit, the first sum shares the counts' words: it has the bits below `count_shift`. One addition
+then serves both. Sums wrap around like signed numbers, so negative values need no care.
+"""
+
+import numpy as np
+
+from freqpairs.kernels.instructions import (
+    LINE,
+    above_in_line,
+    copy_line,
+    copy_run,
+    equal_in_line,
+    leading_zeros,
+    prefetch,
+    trailing_zeros,
+)
+from freqpairs.kernels.jit import ONE, Array, Outs, inlined, kernel, u64
+from freqpairs.kernels.pair_rows import BATCH
+from freqpairs.kernels.ranked import MARK_SHIFT
+
+# What a basket adds to a sum.
+ADD_ONE = 0
+ADD_WEIGHT = 1
+ADD_ROW_VALUE = 2
+ADD_PARTNER_VALUE = 3
+
+# A visit is one word: the basket's tag, above the position where the row's partners stop.
+TAG_SHIFT = u64(32)
+POSITION_MASK = u64((1 << 32) - 1)
+WEIGHT_MASK = u64((1 << MARK_SHIFT) - 1)
+VISITS_AHEAD = 16
+WORDS_IN_LINE = LINE // 8
+# A row that is this much wider than what was added to it is cheaper to walk again than to scan.
+SPARSE_ROW = 4
+
+
+@kernel
+def sum_rows(
+    rows: tuple[Array, ...],
+    baskets: tuple[Array, ...],
+    index: tuple[Array, ...],
+    partials: tuple[Array, ...],
+    sum_types: tuple[Array, ...],
+    count_shift: int,
+    scratch: Outs,
+    output: Outs,
+) -> tuple[int, int]:
+    """Count and sum `rows` until the output is full. Returns the number of rows done and of pairs found.
+
+    `sum_types` says for each sum what a basket adds, and whether only marked baskets do. The sums of `partials`, and
+    those of the output, lie one after another in one array.
+    """
+    ranks, firsts, stops, min_counts = rows
+    basket_ranks, values = baskets
+    bounds, visits = index
+    runs, run_bounds, run_offsets, run_partners, _, _ = partials
+    addends, _ = sum_types
+    planes, touched = scratch
+    lengths, partners, counts, sums = output
+    sum_count = len(addends)
+    width = len(planes) // (sum_count + 1)
+    words = planes[:width]
+    shift = u64(count_shift)
+    shared_mask = (ONE << shift) - ONE
+    first_unshared = 1 if count_shift else 0
+    size = u64(0)
+    for done in range(len(ranks)):
+        if size > BATCH:
+            return done, int(size)
+        row, first, stop = ranks[done], firsts[done], stops[done]
+        added = u64(0)
+        for visit in range(bounds[row], bounds[row + 1]):
+            ahead = visits[u64(min(visit + VISITS_AHEAD, len(visits) - 1))] & POSITION_MASK
+            prefetch(basket_ranks, ahead - ONE)
+            prefetch(basket_ranks, ahead - u64(LINE // basket_ranks.itemsize))
+            if len(values):
+                prefetch(values, ahead)
+                prefetch(values, ahead - u64(WORDS_IN_LINE))
+            tag = visits[u64(visit)] >> TAG_SHIFT
+            end = visits[u64(visit)] & POSITION_MASK
+            start = _start_of_basket(basket_ranks, end)
+            word = ONE << shift
+            if count_shift:
+                word += tag & WEIGHT_MASK if addends[0] == ADD_WEIGHT else tag >> u64(MARK_SHIFT)
+            for position in range(start, end):
+                words[basket_ranks[position]] += word
+            for number in range(first_unshared, sum_count):
+                plane = planes[(number + 1) * width :]
+                _add_to_sum(plane, sum_types, number, baskets, row, tag, start, end)
+            added = _note_touched(touched, added, basket_ranks, start, end)
+        for run in range(run_bounds[row], run_bounds[row + 1]):
+            start, end = u64(run_offsets[runs[run]]), u64(run_offsets[runs[run] + 1])
+            _add_partials(planes, width, sum_count, shift, partials, start, end)
+            added = _note_touched(touched, added, run_partners, start, end)
+        words[row] = 0  # In a mirrored matrix whole baskets are added, so the item has counted itself.
+
+        # Until the row is finished, the first of the output's sums holds the whole words.
+        row_start = size
+        least_word = u64(min_counts[done]) << shift
+        is_sparse = int(added) * SPARSE_ROW < stop - first
+        if is_sparse:
+            size = _emit_each(words, touched[:added], least_word, partners, sums, size)
+        else:
+            size = _emit_range(words, first, stop, least_word, partners, sums, size)
+        for entry in range(row_start, size):
+            counts[entry] = sums[entry] >> shift
+            sums[entry] &= shared_mask
+        for number in range(first_unshared, sum_count):
+            plane = planes[(number + 1) * width :]
+            emitted = sums[number * len(partners) :]
+            for entry in range(row_start, size):
+                emitted[entry] = plane[partners[entry]]
+            if is_sparse:
+                for entry in range(added):
+                    plane[touched[entry]] = 0
+            else:
+                for partner in range(u64(first), u64(stop)):
+                    plane[partner] = 0
+        lengths[done] = size - row_start
+    return len(ranks), int(size)
+
+
+@inlined
+def _start_of_basket(ranks: Array, end: np.uint64) -> np.uint64:
+    """Return the position after the last edge before `end`."""
+    lanes = u64(LINE // ranks.itemsize)
+    position, edges = end, u64(0)
+    while not edges:
+        position -= lanes
+        edges = equal_in_line(ranks, position, ranks[0])
+    return position + u64(64) - leading_zeros(edges)
+
+
+@inlined
+def _add_to_sum(
+    plane: Array,
+    sum_types: tuple[Array, ...],
+    number: int,
+    baskets: tuple[Array, ...],
+    row: int,
+    tag: np.uint64,
+    start: np.uint64,
+    end: np.uint64,
+) -> None:
+    """Add one basket's part of a sum for the partners from `start` up to `end`."""
+    addends, is_marked_only = sum_types
+    ranks, values = baskets
+    if is_marked_only[number] and not tag >> u64(MARK_SHIFT):
+        return
+    if addends[number] == ADD_PARTNER_VALUE:
+        for position in range(start, end):
+            plane[ranks[position]] += values[position]
+        return
+    amount = ONE
+    if addends[number] == ADD_WEIGHT:
+        amount = tag & WEIGHT_MASK
+    elif addends[number] == ADD_ROW_VALUE:
+        # The row's item is at `end`, unless the matrix is mirrored.
+        row_position = end
+        while ranks[row_position] != row:
+            row_position -= ONE
+        amount = values[row_position]
+    for position in range(start, end):
+        plane[ranks[position]] += amount
+
+
+@inlined
+def _add_partials(
+    planes: Array,
+    width: int,
+    sum_count: int,
+    shift: np.uint64,
+    partials: tuple[Array, ...],
+    start: np.uint64,
+    end: np.uint64,
+) -> None:
+    _, _, _, partners, counts, sums = partials
+    for entry in range(start, end):
+        planes[partners[entry]] += u64(counts[entry]) << shift
+    for number in range(sum_count):
+        is_shared = number == 0 and shift > 0
+        plane = planes[0 if is_shared else (number + 1) * width :]
+        amounts = sums[number * len(partners) :]
+        for entry in range(start, end):
+            plane[partners[entry]] += amounts[entry]
+
+
+@inlined
+def _note_touched(touched: Array, added: np.uint64, ranks: Array, start: np.uint64, end: np.uint64) -> np.uint64:
+    """List the partners for as long as the row may be sparse. Returns how many have been added in all."""
+    total = added + (end - start)
+    if total <= u64(len(touched)):
+        copy_run(touched, added, ranks, start, end - start)
+    return total
+
+
+@inlined
+def _emit_each(
+    words: Array, listed: Array, least_word: np.uint64, partners: Array, emitted: Array, size: np.uint64
+) -> np.uint64:
+    """Append the listed partners whose words reach `least_word`, and clear all of them. Returns the new size."""
+    for i in range(len(listed)):
+        partner = listed[i]
+        word = words[partner]
+        partners[size], emitted[size] = partner, word
+        words[partner] = 0
+        size += u64(word >= least_word)
+    return size
+
+
+@inlined
+def _emit_range(
+    words: Array, first: int, stop: int, least_word: np.uint64, partners: Array, emitted: Array, size: np.uint64
+) -> np.uint64:
+    """Do as `_emit_each` does for all partners from `first` up to `stop`, a line at a time."""
+    zeros_start = len(words) - WORDS_IN_LINE  # A plane ends in padding, which is always zero.
+    start = first - first % WORDS_IN_LINE
+    while start < stop:
+        frequent_bits = above_in_line(words, start, least_word - ONE)
+        while frequent_bits:
+            partner = u64(start) + trailing_zeros(frequent_bits)
+            partners[size], emitted[size] = partner, words[partner]
+            size += ONE
+            frequent_bits &= frequent_bits - ONE  # This clears the lowest set bit.
+        copy_line(words, start, words, zeros_start)
+        start += WORDS_IN_LINE
+    return size
