@@ -88,7 +88,7 @@ def test_long_text_is_written_in_tables_that_fit_a_task():
     baskets = [[f"{item:>3000}" for item in basket] for basket in naive.random_baskets(1, count=60)]
     table = pa.table({"shop": ["s" * 3000] * len(baskets), "items": baskets})
     result = freqpairs.mine(table, segment_col="shop", min_count=1, task_memory="1m")
-    tables = result._found.rows.tables.collect()
+    tables = result._answer.rows.tables.collect()
     assert max(each.nbytes for each in tables) < 100_000 < sum(each.nbytes for each in tables) / 10
     assert {(row["item_a"], row["item_b"]): row["pair_count"] for row in result.pairs.to_pylist()} == naive.pair_counts(
         baskets
