@@ -11,6 +11,7 @@ from freqpairs.errors import UsageError, counted, excerpt
 from freqpairs.io.layouts.fill_down import refuse_unfilled
 from freqpairs.io.layouts.one_hot import MISSING, columns_in_every_row, refuse_ids_and_totals
 from freqpairs.options import Options
+from freqpairs.options.base import spelled
 from freqpairs.stages.blocks import Census
 from freqpairs.stages.engine import Engine
 from freqpairs.stages.frequent import Threshold
@@ -129,8 +130,20 @@ def _unmatched_name_notices(items: ItemCounts, query: Query, options: Options) -
             yield f"--containing {excerpt(item)} is not a frequent item. Check its spelling, or lower the threshold"
 
 
+def skipped_row_notices(skipped_rows: dict[str, int]) -> Iterator[str]:
+    """`skipped_rows` has the number of broken rows in each table about items, by the option that names it."""
+    for option, rows in skipped_rows.items():
+        if rows:
+            yield f"left out {counted(rows, 'broken row')} of {spelled(option)} (--skip-bad-rows)"
+
+
 def _lookalike_notice(one: str, other: str) -> str:
-    """Say how two items that look alike differ, and how to join them."""
+    difference, remedy = lookalike_difference(one, other)
+    return f"some items differ only by {difference}, and were kept apart. To join them, {remedy}"
+
+
+def lookalike_difference(one: str, other: str) -> tuple[str, str]:
+    """Say how two texts that look alike differ, with the two as the example, and how to join such items."""
     difference, remedy = "letter case", "give --ignore-case"
     if other == f"{one}.":
         difference, remedy = "a full stop", "remove it"
@@ -143,7 +156,7 @@ def _lookalike_notice(one: str, other: str) -> str:
     elif one.lower() != other.lower():
         difference, remedy = "a no-break space", "replace it with a space"
     examples = " and ".join(excerpt(item).replace("\xa0", r"\xa0") for item in (one, other))
-    return f"some items differ only by {difference}, such as {examples}, and were kept apart. To join them, {remedy}"
+    return f"{difference}, such as {examples}", remedy
 
 
 def empty_result_notice(engine: Engine, query: Query, frequent_pairs: int) -> str:

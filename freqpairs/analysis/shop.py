@@ -1,6 +1,6 @@
 """What the catalogue and the ids to leave out do to the baskets, and what a run reports about them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from freqpairs.analysis.notices import lookalike_difference
 from freqpairs.analysis.partner_rules import Rulebook
 from freqpairs.arrays import python_values
 from freqpairs.backends.base import Backend, Shared
@@ -16,9 +17,11 @@ from freqpairs.io.baskets import BasketInput
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.lookups.catalogue import UNKNOWN, Catalogue, CodedColumn, read_catalogue, read_excluded
 from freqpairs.io.lookups.ids import Ids
+from freqpairs.io.lookups.lookup_table import LookupTable
 from freqpairs.io.run import Run
 from freqpairs.kernels.encoding import encode
 from freqpairs.options import Options
+from freqpairs.stages.lookalikes import lookalikes
 from freqpairs.stages.rows import Counters, Rows
 
 NO_LEVEL = "items_without_level"
@@ -63,6 +66,8 @@ class Shop(NamedTuple):
             yield "no id of --exclude-items is in the input. They must be in its first column, or in --item-col"
         if self.catalogue is None:
             return
+        for name in (*self.options.different, *self.options.same):
+            yield from _lookalike_notices(name, self.catalogue.columns[name].values)
         if self.options.item_level:
             cause = _lack_of_categories(self.options.item_level, counters)
         else:
@@ -71,11 +76,11 @@ class Shop(NamedTuple):
             yield f"{cause}. Add them, or check that the ids are in its column {excerpt(self.catalogue.id_column)}"
 
 
-def read_shop(run: Run[Options], item_type: pa.DataType) -> Shop:
-    """Read the tables that the options name. Their ids will be matched with items of the type `item_type`."""
+def read_shop(run: Run[Options], tables: Mapping[str, LookupTable], item_type: pa.DataType) -> Shop:
+    """Read the `tables`, which are given by their options. Their ids will be matched with items of `item_type`."""
     options = run.options
-    excluded = read_excluded(run, item_type) if options.exclude_items else None
-    catalogue = read_catalogue(run, item_type) if options.items else None
+    excluded = read_excluded(tables["exclude_items"], item_type) if options.exclude_items else None
+    catalogue = read_catalogue(tables["items"], item_type) if options.items else None
     rulebook = None
     if catalogue and options.has_partner_rules:
         counted = catalogue.of_categories(options.item_level) if options.item_level else catalogue
@@ -102,6 +107,16 @@ def _as_categories(shared: Shared[tuple[Ids, CodedColumn]], rows: Rows) -> Rows:
     # The items of one category are joined as numbers, which is quicker, and only then get the category's value.
     rows = rows.respelled(pa.array(codes))
     return replace(rows, items=categories.values.take(rows.items))
+
+
+def _lookalike_notices(column: str, categories: pa.Array) -> Iterator[str]:
+    examples = lookalikes(categories)
+    for one, other in zip(examples[::2], examples[1::2], strict=True):
+        difference, _ = lookalike_difference(one, other)
+        yield (
+            f"some values in the catalogue's column {excerpt(column)} differ only by {difference}, and were kept "
+            "apart. To join them, spell them alike there"
+        )
 
 
 def _lack_of_categories(column: str, counters: Counters) -> str | None:

@@ -50,6 +50,7 @@ class _ForBaskets(_ForRows, total=False):
     item_level: str | int | None
     exclude_items: Any
     items_encoding: str | int | None
+    lookup_option: str | Iterable[str] | None
     min_baskets: int | None
     plan: str | None
     bitmap: bool

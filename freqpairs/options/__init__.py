@@ -5,19 +5,21 @@ one command is declared in that command's file, and those for output are in `out
 heavy, so that `--help` and errors in options are instant.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Self
+from typing import Any, Self
 
 from freqpairs import limits
-from freqpairs.errors import UsageError, excerpt, is_secret
+from freqpairs.errors import UsageError, excerpt, in_words, is_secret
 from freqpairs.measures import MEASURES, OPTIONAL_MEASURES
 from freqpairs.options import time, values
-from freqpairs.options.base import OptionSet, Scope, option, spelled
+from freqpairs.options.base import OptionSet, Scope, option, parse_values, spelled
 
 # The options that name a table about items, which is read beside the input.
 LOOKUP_OPTIONS = "labels", "items", "exclude_items"
+# The options that say how a file is read, and that --lookup-option can give for such a table.
+LOOKUP_READING_OPTIONS = "format", "separator", "encoding", "quoting", "no_header", "skip_lines", "sheet"
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Options(OptionSet):
     lines: bool = option(
         "layout", "a basket a line, even if the file looks like a table", scope=Scope.ROWS)
     fill_down: tuple[str, ...] = option(
-        "layout", "an empty cell in this column takes the value above it in its basket; can be repeated",
+        "layout", "an empty cell in this column takes the value above it in its basket or product; can be repeated",
         values.many(values.text), "NAME", default=(), scope=Scope.ROWS)
 
     format: str | None = option(
@@ -164,6 +166,9 @@ class Options(OptionSet):
     items_encoding: str | None = option(
         "shop", "the encoding of --items and --exclude-items (default: utf-8)", values.encoding, "NAME",
         scope=Scope.BASKETS)
+    lookup_option: tuple[str, ...] = option(
+        "shop", "how to read --labels, --items or --exclude-items, such as items.sheet=Products; can be repeated",
+        values.many(values.text), "TABLE.OPTION=VALUE", default=(), scope=Scope.BASKETS)
 
     min_baskets: int | None = option(
         "guards", "fail if the input has fewer baskets", values.count(), "N", scope=Scope.BASKETS)
@@ -206,6 +211,26 @@ class Options(OptionSet):
     def has_partner_rules(self) -> bool:
         return bool(self.partner_where or self.different or self.same)
 
+    def lookup_settings(self, table: str) -> dict[str, Any]:
+        """The options that --lookup-option gives for one of the LOOKUP_OPTIONS, by their field names."""
+        allowed = (*LOOKUP_READING_OPTIONS, "item_col")
+        settings: dict[str, Any] = {}
+        for setting in self.lookup_option:
+            key, equals, value = setting.partition("=")
+            its_table, _, name = key.replace("-", "_").partition(".")
+            if not equals or its_table not in LOOKUP_OPTIONS or name not in allowed:
+                raise UsageError(
+                    f"--lookup-option must be TABLE.OPTION=VALUE, but got {excerpt(key)}. The tables are "
+                    f"{_without_dashes(LOOKUP_OPTIONS)}, and the options are {_without_dashes(allowed)}"
+                )
+            if its_table != table:
+                continue
+            if name == "no_header":
+                settings[name] = {"true": True, "false": False}.get(value.lower(), value)
+            else:
+                settings[name] = value
+        return parse_values(settings, self.specs()) if settings else {}
+
     def without_secrets(self, message: str) -> str:
         """Hide the credentials of `--read-option`, which a source may repeat in an error, in any form."""
         for key, value in dict(self.read_option).items():
@@ -242,13 +267,16 @@ class Options(OptionSet):
             raise UsageError("--bitmap prunes partial counts, and --plan route-baskets ships baskets; drop one")
         if self.basket_col and not (self.item_col or self.one_hot):
             raise UsageError("--basket-col needs --item-col, the column with the items")
-        if self.fill_down and not self.basket_col:
-            raise UsageError("--fill-down needs --basket-col, as it fills within a basket")
+        if self.fill_down and not (self.basket_col or self.items):
+            raise UsageError("--fill-down needs --basket-col or --items, as it fills within a basket or a product")
         if self.item_separator and not self.item_col:
             raise UsageError("--item-separator needs --item-col; for a basket a line, use --separator")
         if self.item_col and self.item_col in (*self.basket_col, self.segment_col):
             raise UsageError("--item-col must differ from --basket-col and --segment-col")
         self.needs("labels", "label_col")
+        for table in LOOKUP_OPTIONS:
+            if self.lookup_settings(table) and not getattr(self, table):
+                raise UsageError(f"--lookup-option needs {spelled(table)}, the table that it is for")
         for name in ("item_level", "partner_where", "different", "same"):
             if getattr(self, name) and not self.items:
                 raise UsageError(f"{spelled(name)} needs --items, the catalogue")
@@ -284,3 +312,7 @@ class Options(OptionSet):
             raise UsageError("name the input: files, folders or globs, or a catalog table with --table")
         if "" in locations:
             raise UsageError("an input path is empty")
+
+
+def _without_dashes(names: Sequence[str]) -> str:
+    return in_words([spelled(name).removeprefix("--") for name in names])

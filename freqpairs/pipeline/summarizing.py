@@ -57,6 +57,7 @@ def input_notices(counts: Counts, items: FrequentItems) -> list[str]:
     return [
         *notices.input_notices(counts.items, opened.query, opened.run.options, opened.input.details["layout"]),
         *opened.shop.notices(items.items, counts.engine.census.counters, every_item=is_every_item),
+        *notices.skipped_row_notices(opened.skipped_rows),
     ]
 
 
@@ -103,7 +104,8 @@ def _summary(
         pairs=rows,
         segments=None if frequent.segments is None else len(frequent.segments),
         period=recorded_period(opened.input.period, census.period),
-        left_out=census.left_out,
+        left_out=census.left_out
+        | {f"bad_rows_in_{table}": rows for table, rows in opened.skipped_rows.items() if rows},
         notices=all_notices,
         plan=plan.name,
         plan_details={"merged_items": plan.head, "partitions": plan.owners},

@@ -12,11 +12,12 @@ import pyarrow as pa
 from freqpairs import limits
 from freqpairs.arrays import distinct, python_values
 from freqpairs.errors import UsageError, excerpt
+from freqpairs.io import row_filters
 from freqpairs.io.cleaning import Cleaning, as_mask
 from freqpairs.io.columns import require_column
 from freqpairs.io.lookups.ids import Ids, comparable
-from freqpairs.io.lookups.lookup_table import LookupTable, open_lookup_table
-from freqpairs.io.run import Run
+from freqpairs.io.lookups.lookup_table import LookupTable
+from freqpairs.io.lookups.variants import plan_fill_down
 from freqpairs.io.tables import encoded, flat
 from freqpairs.kernels.baskets import sum_by_code
 from freqpairs.kernels.encoding import encode
@@ -70,14 +71,16 @@ class _DistinctRows(NamedTuple):
     columns: list[CodedColumn]
 
 
-def read_catalogue(run: Run[Options], item_type: pa.DataType) -> Catalogue:
-    options = run.options
-    table = open_lookup_table("items", run)
+def read_catalogue(table: LookupTable, item_type: pa.DataType) -> Catalogue:
+    options = table.run.options
     if not table.columns:
         raise UsageError(f"--items needs a row for each item, but {table.name} is empty")
     log.info("--items: the ids are in the column %s", excerpt(table.id_column))
     names = [name for name in dict.fromkeys([options.item_level, *options.different, *options.same]) if name]
     stored_names = [table.columns[require_column(name, table.columns, table.name)] for name in names]
+    with table.reading():
+        condition = row_filters.condition_of(Options(where=options.partner_where))
+    table = replace(table, fill_down=plan_fill_down(table, [*names, *(condition.columns if condition else ())]))
     rows = _read(table, item_type, stored_names)
     columns = {}
     for name, column in zip(names, rows.columns, strict=True):
@@ -89,8 +92,7 @@ def read_catalogue(run: Run[Options], item_type: pa.DataType) -> Catalogue:
     return Catalogue(table.name, table.id_column, rows.ids, columns, may_be_partner)
 
 
-def read_excluded(run: Run[Options], item_type: pa.DataType) -> Ids | None:
-    table = open_lookup_table("exclude_items", run)
+def read_excluded(table: LookupTable, item_type: pa.DataType) -> Ids | None:
     if not table.columns:
         return None
     log.info("--exclude-items: the ids are in the column that starts with %s", excerpt(table.id_column))

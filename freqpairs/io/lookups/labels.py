@@ -15,7 +15,7 @@ from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.cleaning import Cleaning, as_mask
 from freqpairs.io.columns import listed, require_column
 from freqpairs.io.lookups.ids import Ids
-from freqpairs.io.lookups.lookup_table import LookupTable, open_lookup_table
+from freqpairs.io.lookups.lookup_table import LookupTable
 from freqpairs.io.run import Run
 from freqpairs.io.tables import encoded, flat
 from freqpairs.kernels.encoding import encode_code_pairs
@@ -62,9 +62,9 @@ class Labels(NamedTuple):
         return pa.DictionaryArray.from_arrays(name_of[codes], names)
 
 
-def open_labels(run: Run[Options]) -> Labels:
-    """Find the table and its columns, so that a fault in either shows before any counting."""
-    table = open_lookup_table("labels", run)
+def open_labels(table: LookupTable) -> Labels:
+    """Find the columns, so that a fault in them shows before any counting."""
+    run = table.run
     columns = _id_and_label_columns(table, run.options.label_col)
     log.info("--labels: the ids are in the column %s, and the names in %s", *map(excerpt, columns))
     rows, schema = table.read(*columns)
