@@ -49,15 +49,14 @@ class _Once(argparse.Action):
     """Stores an option that takes one value. If it gets two, either may be meant, so the last must not win."""
 
     def __call__(
-        self, parser: argparse.ArgumentParser, values: argparse.Namespace, value: Any, name: Any = None
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: Any, option_string: Any = None
     ) -> None:
-        earlier = getattr(values, self.dest, value)
-        if earlier != value:
+        earlier = getattr(namespace, self.dest, values)
+        if earlier != values:
+            both = f"{excerpt(redact(earlier))} and {excerpt(redact(values))}"
             remedy = "Join the conditions with AND" if self.metavar == "SQL" else "Drop one"
-            raise UsageError(
-                f"{name} takes one value, but got {excerpt(redact(earlier))} and {excerpt(redact(value))}. {remedy}"
-            )
-        setattr(values, self.dest, value)
+            raise UsageError(f"{option_string} takes one value, but got {both}. {remedy}")
+        setattr(namespace, self.dest, values)
 
 
 class _Version(argparse.Action):

@@ -27,7 +27,7 @@ def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spe
         unused = values.settings(assignments)
         variables = values.settings(content.pop("var", {})) | unused
     except ValueError:
-        raise UsageError("--var must be NAME=VALUE") from None
+        raise UsageError("--var must be NAME=VALUE, with one value for each name") from None
 
     def variable(match: re.Match[str]) -> str:
         if match[1] not in variables:

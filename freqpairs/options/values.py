@@ -122,4 +122,7 @@ def settings(value: Any) -> dict[str, str]:
     parts = [entry.partition("=") for entry in many(str)(value)]
     if not all(key and equals for key, equals, _ in parts):
         raise ValueError("KEY=VALUE")
-    return {key: setting for key, _, setting in parts}
+    by_key = {key: setting for key, _, setting in parts}
+    if any(by_key[key] != setting for key, _, setting in parts):
+        raise ValueError("KEY=VALUE, with one value for each key")
+    return by_key

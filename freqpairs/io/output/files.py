@@ -89,7 +89,8 @@ def result_file(location: str, inputs: Sequence[Path], *, overwrite: bool) -> At
             # A Spark Connect server may share this disk, so its paths count as if they were here.
             on_host = input_path.as_seen_on_host()
             if on_host and on_host.local:
-                require_apart(path, on_host)
+                with contextlib.suppress(OSError):  # The reader will say why the input cannot be listed.
+                    require_apart(path, on_host)
 
     def require_overwrite(path: LocalPath) -> None:
         if not overwrite:
