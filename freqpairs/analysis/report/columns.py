@@ -1,4 +1,4 @@
-"""What the columns of a result mean to the report."""
+"""Tells from the columns of a result what each of them means to the report."""
 
 from dataclasses import dataclass
 
@@ -12,50 +12,72 @@ from freqpairs.kernels.encoding import hash_rows
 from freqpairs.kernels.jit import Array
 from freqpairs.summary import Summary
 
-_ITEM_COUNTS = ("count_a", "count_b"), ("antecedent_count", "consequent_count")
+_ITEM_COUNT_COLUMNS = ("count_a", "count_b"), ("antecedent_count", "consequent_count")
 
 
 @dataclass(frozen=True)
-class Roles:
-    ends: tuple[str, str]
+class ColumnRoles:
+    """Which columns of a result hold its two items, its segment and its numbers."""
+
+    items: tuple[str, str]
     segment: str | None
-    mutual: bool  # whether a row also makes its first item a partner of its second
     numbers: tuple[str, ...]
 
     @classmethod
-    def of(cls, schema: pa.Schema, summary: Summary) -> "Roles":
+    def of(cls, schema: pa.Schema, summary: Summary) -> "ColumnRoles":
         segment = None if summary.segments is None else schema.names[0]
-        ends = next(names for names in ITEM_COLUMNS if set(names) <= set(schema.names))
-        named = {segment, "baskets", *ends, *(f"{end}_label" for end in ends)}
-        return cls(ends, segment, ends == PAIR_ITEMS, tuple(name for name in schema.names if name not in named))
+        items = next(names for names in ITEM_COLUMNS if set(names) <= set(schema.names))
+        not_numbers = {segment, "baskets", *items, *(f"{item}_label" for item in items)}
+        return cls(items, segment, tuple(name for name in schema.names if name not in not_numbers))
+
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether a row stands for its pair both ways round, so that each of its items is a partner of the other."""
+        return self.items == PAIR_ITEMS
+
+    @property
+    def lists_per_row(self) -> int:
+        """The number of items whose lists of partners a row is in."""
+        return 2 if self.is_symmetric else 1
 
     @property
     def item_counts(self) -> tuple[str, str] | None:
-        return next((names for names in _ITEM_COUNTS if names[0] in self.numbers), None)
+        """The columns with the two items' own counts, if the result has them."""
+        return next((names for names in _ITEM_COUNT_COLUMNS if names[0] in self.numbers), None)
 
     @property
     def item_orders(self) -> list[str]:
-        """What makes a partner one of an item's best. Among those, confidence is in the order of the count."""
-        return ["rank"] if "rank" in self.numbers else [name for name in ("pair_count", "lift") if name in self.numbers]
+        """The orders in which the page holds an item's best partners. Confidence sorts them as the count does."""
+        if "rank" in self.numbers:
+            return ["rank"]
+        return [name for name in ("pair_count", "lift") if name in self.numbers]
 
     @property
     def segment_orders(self) -> list[str]:
-        """What makes a row one of a segment's strongest. Among those, support is in the order of the count."""
-        others = "rank", "source", "support", *(self.item_counts or ())
-        return [name for name in self.numbers if name not in others] + ["excess"] * ("lift" in self.item_orders)
+        """The orders in which the page holds a segment's strongest rows. Support sorts them as the count does."""
+        not_orders = "rank", "source", "support", *(self.item_counts or ())
+        orders = [name for name in self.numbers if name not in not_orders]
+        if "lift" in self.item_orders:
+            orders.append("excess")
+        return orders
 
-    def keys(self, table: pa.Table, *items: str) -> Array:
-        """A number for each row's segment, or for an item in it. Long names then cost no more than short ones."""
-        columns = [flat(table[name]) for name in items]
+    def keys(self, table: pa.Table, *item_columns: str) -> Array:
+        """Hash each row's segment together with these columns. Long names then cost no more than short ones."""
+        columns = [flat(table[name]) for name in item_columns]
         if self.segment:
             segments = flat(table[self.segment])
-            columns += [segments, segments.is_valid().cast(pa.uint8())]  # null hashes as zero or empty text does
+            # A null has the same hash as zero or empty text, so a second column tells them apart.
+            columns += [segments, segments.is_valid().cast(pa.uint8())]
         return hash_rows(columns) if columns else np.zeros(len(table), np.uint64)
 
 
-def numbers(table: pa.Table, name: str) -> Array:
-    """A column as floats, with NaN for null. `source` is 1 for a filled row, and `excess` is baskets beyond chance."""
+def as_floats(table: pa.Table, name: str) -> Array:
+    """Return a column as floats, with NaN for null.
+
+    `source` becomes 1 for a filled partner and 0 for any other. `excess` is no column of the result: it is a pair's
+    count minus the count that would give it a lift of 1.
+    """
     if name == "excess":
-        return numbers(table, "pair_count") * (1 - 1 / numbers(table, "lift"))
+        return as_floats(table, "pair_count") * (1 - 1 / as_floats(table, "lift"))
     column = pc.equal(table[name], "popular") if name == "source" else table[name]
     return np.asarray(flat(column).cast(pa.float64(), safe=False).fill_null(np.nan))

@@ -1,4 +1,4 @@
-// Saves rows with the result's own columns. Text is defused and quoted as in io/output/encoding.py.
+// Saves rows with the result's own columns. Text is quoted, and kept from running as a formula, as in CSV output.
 
 const FORMULA = /^([ \t\n\f\r]*[=+\-@\uff1d\uff0b\uff0d\uff20]|['\t\r])/;
 const PLAIN_NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$/;
@@ -15,9 +15,9 @@ function csvColumn(name, position) {
   if (name === "baskets") return (row) => row.a.segment.baskets;
   if (name === "source") return (row) => formatted(name, row.source);
   if (data.numbers.includes(name)) return (row) => row[name];
-  const end = name.replace(/_label$/, "") === data.ends[0] ? "a" : "b";
+  const side = name.replace(/_label$/, "") === data.itemColumns[0] ? "a" : "b";
   const positions = data[name.endsWith("_label") ? "item.label" : "item.id"];
-  return (row) => data.names[positions[row[end].index]];
+  return (row) => data.names[positions[row[side].index]];
 }
 
 function download(rows, fileName) {

@@ -1,4 +1,4 @@
-// What content.py packed, as segments, items and rows. page.py joins the scripts into one module.
+// Unpacks what content.py gathered, and presents it as segments, items and rows.
 
 async function unpacked(base64) {
   const binary = atob(base64);
@@ -7,19 +7,19 @@ async function unpacked(base64) {
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate")));
 }
 
-const [facts, floats] = await Promise.all(document.getElementById("data").textContent.split(" ").map(unpacked));
-const data = await facts.json();
+const [json, floats] = await Promise.all(document.getElementById("data").textContent.split(" ").map(unpacked));
+const data = await json.json();
 let unread = new Float64Array(await floats.arrayBuffer());
 for (const [name, length] of Object.entries(data.lengths)) {
-  [data[name], unread] = [unread.subarray(0, length), unread.subarray(length)];
+  data[name] = unread.subarray(0, length);
+  unread = unread.subarray(length);
 }
 
 const { run } = data;
-const recommending = run.command === "recommend";
-// A row of `mine` stands for its pair both ways round.
-const mutual = run.command === "mine";
+// The rows are lists of partners, each in order of rank.
+const isRankedLists = Boolean(data.numbers?.includes("rank"));
 // With these options, A to B and B to A are different pairs with counts of their own.
-const directed = Boolean(run.options.ordered || run.options.event_col);
+const isDirected = Boolean(run.options.ordered || run.options.event_col);
 // The measure that the charts show beside the count. Pairs that are bound in time have no lift.
 const measure = ["score", "lift"].find((name) => data.numbers?.includes(name)) ?? "confidence";
 
@@ -50,24 +50,29 @@ class Item {
     this.depth = data["item.depth"][i];
   }
 
-  get full() {
+  get fullName() {
     return this.label ? `${this.label} (${this.id})` : this.id;
   }
 
-  get searched() {
-    return (this.folded ??= fold(`${this.label ?? ""}\n${this.id}`));
+  /** What a search looks in. It is folded when it is first needed, so that the page opens sooner. */
+  get searchText() {
+    this.folded ??= fold(`${this.label ?? ""}\n${this.id}`);
+    return this.folded;
   }
 }
 
+/** A row of the result, from item `a` to item `b`. A turned row is the same row, seen from its second item. */
 class Row {
   constructor(index, turned = false) {
-    const [a, b] = [items[data["row.a"][index]], items[data["row.b"][index]]];
+    const a = items[data["row.a"][index]];
+    const b = items[data["row.b"][index]];
     this.index = index;
     this.isTurned = turned;
     this.a = turned ? b : a;
     this.b = turned ? a : b;
   }
 
+  /** The pair's count, minus the count that would give it a lift of 1. */
   get excess() {
     return this.pair_count * (1 - 1 / this.lift);
   }
@@ -103,16 +108,23 @@ const pairsOf = (segment) => segment.rows.filter((row) => !row.source);
 
 /** Each row from the side of each item that has it in its list. */
 function bothWays(rows) {
-  return mutual ? rows.flatMap((row) => [row, new Row(row.index, true)]) : rows;
+  return data.isSymmetric ? rows.flatMap((row) => [row, new Row(row.index, true)]) : rows;
 }
 
 /** The first row of each pair, whichever way round it is, unless the direction matters. */
 function distinctPairs(rows) {
-  if (mutual || directed) return rows;
+  if (data.isSymmetric || isDirected) return rows;
+  return firstOfEach(rows, ({ a, b }) => Math.min(a.index, b.index) * items.length + Math.max(a.index, b.index));
+}
+
+/** The first element with each key. */
+function firstOfEach(list, keyOf) {
   const seen = new Set();
-  return rows.filter(({ a, b }) => {
-    const key = Math.min(a.index, b.index) * items.length + Math.max(a.index, b.index);
-    return !seen.has(key) && seen.add(key);
+  return list.filter((each) => {
+    const key = keyOf(each);
+    if (seen.has(key)) return false;
+    seen.add(key);
+    return true;
   });
 }
 
@@ -124,14 +136,15 @@ function fold(text) {
 /** The items that each hold every word of the query. */
 function matching(candidates, query) {
   const words = fold(query).split(/\s+/).filter(Boolean);
-  return candidates.filter((item) => words.every((word) => item.searched.includes(word)));
+  return candidates.filter((item) => words.every((word) => item.searchText.includes(word)));
 }
 
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 
 /** A sorted copy. Missing values come last in either direction. */
 function sorted(list, valueOf, descending = true) {
-  const [values, sign] = [list.map(valueOf), descending ? -1 : 1];
+  const values = list.map(valueOf);
+  const sign = descending ? -1 : 1;
   const compare = (i, j) => {
     const x = values[i];
     const y = values[j];
@@ -144,7 +157,7 @@ function sorted(list, valueOf, descending = true) {
 /** An item's place by name. Names are slow to compare, so each segment's are sorted once. */
 function alphabetical(item) {
   if (item.order === undefined) {
-    sorted(item.segment.items, (each) => each.full, false).forEach((each, i) => (each.order = i));
+    sorted(item.segment.items, (each) => each.fullName, false).forEach((each, i) => (each.order = i));
   }
   return item.order;
 }

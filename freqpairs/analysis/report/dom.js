@@ -1,4 +1,4 @@
-// Names reach the page as text nodes or as text on a canvas, and never as markup.
+// Helpers for building the page. Names reach it as text nodes or as text on a canvas, and never as markup.
 
 const byId = (id) => document.getElementById(id);
 
@@ -16,6 +16,7 @@ function itemName(item) {
   return item.label ? [item.label, " ", element("small", {}, item.id)] : [item.id];
 }
 
+/** Shows the tooltip beside the pointer, on the side that has more room. */
 function showTip([title, ...lines], { clientX, clientY }) {
   const above = clientY > innerHeight / 2;
   byId("tip").replaceChildren(element("b", {}, title), ...lines.map((line) => element("div", {}, line)));

@@ -1,6 +1,6 @@
 // Places the network's nodes, in pixels. Nothing is random, so a report looks the same each time it is opened.
 
-/** Sets `x` and `y` of each node. Nodes have a `width` and a `height`; links are pairs. Tells if all fit. */
+/** Sets `x` and `y` of each node. Nodes have a `width` and a `height`; links are pairs. Returns whether all fit. */
 function layOut(nodes, links, width, height) {
   // A ring in the order of a walk through the links starts neighbours near each other.
   walk(nodes, links).forEach((node, i) => {
@@ -16,6 +16,7 @@ function layOut(nodes, links, width, height) {
   return false;
 }
 
+/** The nodes in depth-first order. */
 function walk(nodes, links) {
   const seen = new Set();
   const visit = (node) => {
@@ -52,6 +53,7 @@ function relax(nodes, links, furthest) {
   }
 }
 
+/** Spreads the nodes out along one axis, to fill the space between `low` and `high`. */
 function stretch(nodes, axis, low, high) {
   const places = nodes.map((node) => node[axis]);
   const [least, most] = [Math.min(...places), Math.max(...places)];
@@ -67,7 +69,8 @@ function separate(nodes, width, height) {
     const y = (one.height + other.height) / 2 - Math.abs(one.y - other.y);
     if (x <= 0 || y <= 0) continue;
     worst = Math.max(worst, Math.min(x, y));
-    const [axis, overlap] = x < 2 * y ? ["x", x] : ["y", y]; // names are wide, so sideways is the longer way
+    // Names are wide, so nodes move sideways unless that is twice as far.
+    const [axis, overlap] = x < 2 * y ? ["x", x] : ["y", y];
     const move = (one[axis] < other[axis] ? -overlap : overlap) / 2;
     one[axis] += move;
     other[axis] -= move;

@@ -4,7 +4,7 @@ const MOST_MATCHES = 6;
 
 class Lookup {
   constructor() {
-    const names = recommending ? ["rank", "pair_count", "score"] : ["pair_count", "confidence", "lift"];
+    const names = isRankedLists ? ["rank", "pair_count", "score"] : ["pair_count", "confidence", "lift"];
     const numbers = names.filter((name) => name in Row.prototype).map((name) => numberColumn(name));
     const partner = itemColumn("Partner", (row) => row.b, (item) => this.choose(item));
     const narrow = (rows, order) => this.#trulyBest(rows, order);
@@ -40,7 +40,7 @@ class Lookup {
   #matches() {
     const query = byId("item-search").value.trim();
     const [found, exact] = [matching(this.segment.items, query), fold(query)];
-    return query ? sorted(found, (item) => item.searched.split("\n").includes(exact)) : found;
+    return query ? sorted(found, (item) => item.searchText.split("\n").includes(exact)) : found;
   }
 
   /** The page may hold further partners for the sake of other lists. Better ones may be missing between those. */
@@ -59,8 +59,8 @@ class Lookup {
     const all = item.total > 1 ? `All ${whole(item.total)} partners.` : "Its one partner.";
     const count = partners.length < item.total ? "" : all;
     if (partners.some((row) => row.source)) return `${count} A filled partner is a best-seller, and has no score.`;
-    if (recommending || !partners.length) return count;
-    const share = directed || run.options.within ? "in which it makes a pair with" : "that also hold";
+    if (isRankedLists || !partners.length) return count;
+    const share = isDirected || run.options.within ? "in which it makes a pair with" : "that also hold";
     return `${count} In ${whole(partners[0].baskets)} baskets. Confidence is the share of those ${share} the partner.`;
   }
 }

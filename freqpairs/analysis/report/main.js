@@ -1,4 +1,4 @@
-// Fills in the page, and connects its controls.
+// Starts the page: it describes the run, shows the scores or the rows, and connects the controls.
 
 function describeRun() {
   document.title = `${WORDS.title}: ${run.input}`;
@@ -23,11 +23,12 @@ function describeRun() {
   byId("facts").append(...facts.flatMap(entry));
 }
 
+/** Says how much of the result the page holds. */
 function coverage() {
   if (!heldRows) return `The run found no ${WORDS.rows}. Try a lower --min-count or --min-support, or fewer filters.`;
   const { total, longestName } = data;
   const cut = data.names.filter((name) => name?.endsWith("…") && [...name].length === longestName).length;
-  const sentences = [
+  return paragraph(
     heldRows === total.rows
       ? "This page holds the whole result."
       : `This page holds ${whole(heldRows)} of the ${whole(total.rows)} ${WORDS.rows}: the strongest` +
@@ -37,8 +38,7 @@ function coverage() {
       `It has the ${whole(segments.length)} largest of ${whole(total.segments)} segments.`,
     run.segments > total.segments && `Segments with no ${WORDS.rows}: ${whole(run.segments - total.segments)}.`,
     cut && `Names cut to ${longestName} characters: ${whole(cut)}.`,
-  ];
-  return sentences.filter(Boolean).join(" ");
+  );
 }
 
 /** Shows the chosen segment, now and whenever it changes. After Back or a reload, it is the one last chosen. */
@@ -57,12 +57,19 @@ function offerSegments(labels, show) {
   show(Number(menu.value));
 }
 
-/** A test of rows. The query's words must all be in one item, but "one + another" finds the pair of two. */
+/** Returns a test of rows. The query's words must all be in one item, but "one + another" finds the pair of two. */
 function searchFor(query, segment) {
   if (!query.trim()) return () => true;
-  const [either, one, other] = [query, ...query.split(/\+(.*)/)].map((part) => new Set(matching(segment.items, part)));
-  return ({ a, b }) =>
-    either.has(a) || either.has(b) || (other && ((one.has(a) && other.has(b)) || (one.has(b) && other.has(a))));
+  const itemsMatching = (text) => new Set(matching(segment.items, text));
+  // The whole query is always tried, because a name may have a plus in it.
+  const matches = itemsMatching(query);
+  const hasItem = ({ a, b }) => matches.has(a) || matches.has(b);
+  const plus = query.indexOf("+");
+  if (plus < 0) return hasItem;
+  const one = itemsMatching(query.slice(0, plus));
+  const other = itemsMatching(query.slice(plus + 1));
+  const isPair = ({ a, b }) => (one.has(a) && other.has(b)) || (one.has(b) && other.has(a));
+  return (row) => hasItem(row) || isPair(row);
 }
 
 /** The rows that the search finds. Above them goes a note of how far down no row of the result is missing. */
@@ -77,7 +84,8 @@ function searched(rows, order, segment) {
   return rows.filter(isFound);
 }
 
-function explore() {
+/** Shows the charts, the look-up and the table. */
+function showRows() {
   document.querySelector("main").hidden = false;
   say("table-title", `Table of ${WORDS.rows}`);
   byId("strength").append(...Object.keys(STRENGTHS).map((name) => new Option(name, name)));
@@ -90,8 +98,8 @@ function explore() {
     byId("lookup").scrollIntoView({ block: "nearest" });
   };
   const columns = [
-    itemColumn(WORDS.ends[0], (row) => row.a, choose),
-    itemColumn(WORDS.ends[1], (row) => row.b, choose),
+    itemColumn(WORDS.items[0], (row) => row.a, choose),
+    itemColumn(WORDS.items[1], (row) => row.b, choose),
     ...data.numbers.map((name) => numberColumn(name)),
   ];
   const narrow = (rows, order) => searched(rows, order, segment);
@@ -126,8 +134,14 @@ function explore() {
 }
 
 describeRun();
-if (data.scores) showScores();
-else say("coverage", coverage());
+if (data.scores) {
+  showScores();
+} else {
+  say("coverage", coverage());
+}
 byId("coverage").classList.toggle("partial", !heldRows || heldRows < data.total.rows);
-if (heldRows) explore();
-else document.body.ariaBusy = false;
+if (heldRows) {
+  showRows();
+} else {
+  document.body.ariaBusy = false;
+}

@@ -1,40 +1,29 @@
-// The strongest pairs, as dots and lines.
+// Draws the strongest pairs as a network of dots and lines.
 
-const PRESS = touching ? "Tap" : "Click";
-const byCount = { Commonest: (row) => row.pair_count };
+// The menu of what makes a pair strong. The first entry is the default.
+const COMMONEST = { Commonest: (row) => row.pair_count };
 const STRENGTHS = {
-  score: { "Highest score": (row) => row.score, ...byCount },
-  lift: { "Most baskets beyond chance": (row) => row.excess, "Highest lift": (row) => row.lift, ...byCount },
-  confidence: { ...byCount, "Highest confidence": (row) => Math.max(row.confidence, row.confidence_ba ?? 0) },
+  score: { "Highest score": (row) => row.score, ...COMMONEST },
+  lift: { "Most baskets beyond chance": (row) => row.excess, "Highest lift": (row) => row.lift, ...COMMONEST },
+  confidence: { ...COMMONEST, "Highest confidence": (row) => Math.max(row.confidence, row.confidence_ba ?? 0) },
 }[measure];
+// If the nodes take more of the chart's area than this, their names cover each other.
+const FULLEST = 0.47;
 
 function drawNetwork(segment, choose) {
   const width = byId("network").clientWidth;
   const ranked = sorted(pairsOf(segment), STRENGTHS[byId("strength").value]);
-  const certain = ranked.slice(0, isPartial(segment) ? segment.depth : undefined);
+  // Below a partial segment's depth, stronger rows may be missing.
+  const certain = isPartial(segment) ? ranked.slice(0, segment.depth) : ranked;
   const strongest = distinctPairs(certain.slice(0, 200)).slice(0, width / 17);
-  const nameOf = chartNames([...new Set(strongest.flatMap((row) => [row.a, row.b]))], Math.min(130, width / 3 - 12), 3);
-  const longNames = [...nameOf.values()].filter((name) => name.includes("\n")).length > nameOf.size / 2;
-  const height = longNames ? 640 : 440;
-  // The box that holds an item's dot and, under it, its name.
-  const newNode = (item) => {
-    const text = nameOf.get(item);
-    return { item, text, width: Math.max(40, textWidth(text)) + 10, height: 30 + 14 * text.split("\n").length };
-  };
-  const [nodeOf, links] = [new Map(), []];
-  let room = 0.47 * width * height; // any fuller, and names cover each other
-  for (const row of strongest) {
-    const added = [row.a, row.b].filter((item) => !nodeOf.has(item)).map(newNode);
-    for (const node of added) room -= node.width * node.height;
-    if (links.length && room < 0) break;
-    for (const node of added) nodeOf.set(node.item, node);
-    links.push(row);
-  }
+  const { links, nodeOf, height } = fitNetwork(strongest, width);
   const ends = (row) => [nodeOf.get(row.a), nodeOf.get(row.b)];
-  const linked = () => [...new Set(links.flatMap(ends))];
-  while (!layOut(linked(), links.map(ends), width, height) && links.length > 1) links.splice(links.length * 0.9);
-  const nodes = linked();
-  for (const node of nodes) [node.middle, node.y] = [node.y, node.y + node.height / 2 - 12]; // now that of its dot
+  const nodes = [...new Set(links.flatMap(ends))];
+  // The layout placed the middle of each node's box. From here on, `y` is that of its dot.
+  for (const node of nodes) {
+    node.middle = node.y;
+    node.y += node.height / 2 - 12;
+  }
 
   const mostBaskets = Math.max(...links.map((row) => row.pair_count));
   const size = (node) => 8 + 12 / Math.sqrt(1 + node.item.place / 4);
@@ -51,9 +40,13 @@ function drawNetwork(segment, choose) {
     x: (node) => node.x, y: (node) => node.y - size(node) / 2 - 2, text: (node) => node.text,
     ...TEXT, text_align: "center", text_baseline: "top", background_fill_color: "white", background_fill_alpha: 0.75,
   });
-  if (directed) drawArrows(plot, links.map(ends), nodes);
-  const arrows = directed ? ", and an arrow points to the second item" : "";
-  const hint = `The top ${links.length}. A thicker line means more baskets${arrows}. ${PRESS} an item to look it up.`;
+  if (isDirected) drawArrows(plot, links.map(ends), nodes);
+
+  const hint = paragraph(
+    `The top ${links.length}.`,
+    `A thicker line means more baskets${isDirected ? ", and an arrow points to the second item" : ""}.`,
+    `${isTouchScreen ? "Tap" : "Click"} an item to look it up.`,
+  );
   say("network-hint", links.length ? hint : "There are no pairs.");
   const layers = [
     { records: nodes.map((node) => node.item), distance: (item, point) => fromNode(point, nodeOf.get(item)) },
@@ -62,9 +55,39 @@ function drawNetwork(segment, choose) {
   return mount("network", plot, layers, choose);
 }
 
+/** Takes as many of the first rows as fit, and places a node for each of their items. */
+function fitNetwork(rows, width) {
+  const nameOf = chartNames([...new Set(rows.flatMap((row) => [row.a, row.b]))], Math.min(130, width / 3 - 12), 3);
+  const hasLongNames = [...nameOf.values()].filter((name) => name.includes("\n")).length > nameOf.size / 2;
+  const height = hasLongNames ? 640 : 440;
+  // A node is the box that holds an item's dot and, under it, its name.
+  const newNode = (item) => {
+    const text = nameOf.get(item);
+    return { item, text, width: Math.max(40, textWidth(text)) + 10, height: 30 + 14 * text.split("\n").length };
+  };
+  const nodeOf = new Map();
+  const links = [];
+  let room = FULLEST * width * height;
+  for (const row of rows) {
+    const added = [row.a, row.b].filter((item) => !nodeOf.has(item)).map(newNode);
+    for (const node of added) room -= node.width * node.height;
+    if (links.length && room < 0) break;
+    for (const node of added) nodeOf.set(node.item, node);
+    links.push(row);
+  }
+
+  const tryLayout = () => {
+    const ends = links.map((row) => [nodeOf.get(row.a), nodeOf.get(row.b)]);
+    return layOut([...new Set(ends.flat())], ends, width, height);
+  };
+  // Drop the weakest tenth of the links until no names overlap.
+  while (!tryLayout() && links.length > 1) links.splice(Math.floor(links.length * 0.9));
+  return { links, nodeOf, height };
+}
+
 const fromNode = (point, node) => fromBox(point, node.x, node.middle, node.width - 10, node.height - 6);
 
-/** Each goes where it covers no name, if there is such a place on its line. */
+/** Puts an arrowhead on each link, at a place where it covers no name if there is one. */
 function drawArrows(plot, links, nodes) {
   const arrows = links.map(([from, to]) => {
     const [x, y] = [to.x - from.x, to.y - from.y];

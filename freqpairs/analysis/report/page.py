@@ -1,4 +1,4 @@
-"""Put the markup, the style, the scripts and the data into one file."""
+"""Puts the markup, the style, the scripts and the data into one file."""
 
 import base64
 import hashlib
@@ -10,10 +10,26 @@ from freqpairs.errors import UsageError
 
 _OPENING = b"<!doctype html>\n<!-- freqpairs report -->\n"
 _BUNDLES = "bokeh.min.js", "bokeh-api.min.js"
-_SCRIPTS = "data", "words", "dom", "table", "lookup", "csv", "layout", "plots", "network", "charts", "scores", "main"
+# The scripts are joined in this order into one module, so each can use what the others define.
+_SCRIPTS = (
+    "data",
+    "words",
+    "dom",
+    "table",
+    "lookup",
+    "csv",
+    "layout",
+    "plots",
+    "network",
+    "heat_map",
+    "scatter",
+    "scores",
+    "main",
+)
 
 
 def is_report(path: Path) -> bool:
+    """Whether the file is an earlier report, which may be replaced."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -21,7 +37,7 @@ def is_report(path: Path) -> bool:
 
 
 def chart_library() -> str:
-    """BokehJS, from the installed package."""
+    """Return the source of BokehJS, from the installed package."""
     try:
         folder = resources.files("bokeh") / "server/static/js"
     except ImportError:

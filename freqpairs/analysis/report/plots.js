@@ -1,13 +1,16 @@
 // What the charts share. Names are drawn by text glyphs, because Bokeh's axis labels would read "$$x$$" as mathematics.
 
 const FONT = "system-ui, sans-serif";
-const [TEAL, PALE, RUST] = [[11, 107, 120], [240, 242, 240], [196, 88, 40]];
+const TEAL = [11, 107, 120];
+const PALE = [240, 242, 240];
+const RUST = [196, 88, 40];
 const rgb = (colour) => `rgb(${colour.map(Math.round).join(",")})`;
 const TEXT = { text_font: FONT, text_font_size: "12px", text_color: "#1c2733", text_line_height: 1 };
-const touching = matchMedia("(pointer: coarse)").matches;
+const isTouchScreen = matchMedia("(pointer: coarse)").matches;
 
 const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: `12px ${FONT}` });
 const textWidth = (text) => Math.max(...text.split("\n").map((line) => ruler.measureText(line).width));
+// For the id of each chart's element, a promise of its Bokeh view.
 const views = new Map();
 
 /** Cuts from the middle, as products of one range often differ only in their last word. */
@@ -20,7 +23,7 @@ function shortened(text, width) {
   return text;
 }
 
-/** At most so many lines of this width, broken at spaces. */
+/** Breaks text at spaces into at most so many lines of this width. */
 function wrapped(text, width, lines) {
   const spaces = [...text.matchAll(/ /g)].map(({ index }) => index);
   const space = spaces.findLast((index) => index > 0 && textWidth(text.slice(0, index)) <= width);
@@ -53,12 +56,17 @@ function pixelFigure(width, height) {
 
 /** Adds one mark for each record. A property that is a function is taken from the record. */
 function marks(plot, shape, records, properties) {
-  const [columns, glyph] = [{}, {}];
+  const glyph = {};
   for (const [name, value] of Object.entries(properties)) {
-    if (typeof value === "function") columns[name] = records.map(value);
     glyph[name] = typeof value === "function" ? { field: name } : value;
   }
-  return plot[shape]({ ...glyph, source: new Bokeh.ColumnDataSource({ data: columns }) });
+  return plot[shape]({ ...glyph, source: new Bokeh.ColumnDataSource({ data: columnsOf(records, properties) }) });
+}
+
+/** The records' values for each property that is a function. */
+function columnsOf(records, properties) {
+  const varying = Object.entries(properties).filter(([, value]) => typeof value === "function");
+  return Object.fromEntries(varying.map(([name, valueOf]) => [name, records.map(valueOf)]));
 }
 
 /** How far a point is from a box with this middle and size. */
@@ -66,6 +74,7 @@ function fromBox(point, x, y, width, height) {
   return Math.hypot(Math.max(0, Math.abs(point.x - x) - width / 2), Math.max(0, Math.abs(point.y - y) - height / 2));
 }
 
+/** How far a point is from the line between two others. */
 function fromLine(point, from, to) {
   const [x, y] = [to.x - from.x, to.y - from.y];
   const along = Math.min(1, Math.max(0, ((point.x - from.x) * x + (point.y - from.y) * y) / (x * x + y * y)));
@@ -81,10 +90,14 @@ function markAt(event, view, layers) {
   const point = { x: x_scale.invert(across), y: y_scale.invert(down) };
   const pixelsTo = (x, y) => Math.hypot(x_scale.compute(x) - across, y_scale.compute(y) - down);
   for (const layer of layers) {
-    let [nearest, reach] = [null, layer.reach ?? (touching ? 22 : 6)];
+    let nearest = null;
+    let reach = layer.reach ?? (isTouchScreen ? 22 : 6);
     for (const record of layer.records) {
       const distance = layer.distance(record, point, pixelsTo);
-      if (distance <= reach) [nearest, reach] = [record, distance];
+      if (distance <= reach) {
+        nearest = record;
+        reach = distance;
+      }
     }
     if (nearest) return nearest;
   }
@@ -92,13 +105,16 @@ function markAt(event, view, layers) {
 }
 
 function tipOf(record) {
-  if (record instanceof Item) return [record.full];
-  const names = recommending ? ["pair_count", "score"] : ["pair_count", "support", measure];
-  const title = `${record.a.full} ${directed || measure !== "lift" ? "→" : "+"} ${record.b.full}`;
+  if (record instanceof Item) return [record.fullName];
+  const names = isRankedLists ? ["pair_count", "score"] : ["pair_count", "support", measure];
+  const title = `${record.a.fullName} ${isDirected || measure !== "lift" ? "→" : "+"} ${record.b.fullName}`;
   return [title, ...names.map((name) => `${heading(name)}: ${formatted(name, record[name])}`)];
 }
 
-/** Each layer has `records`, which are items or rows, their `distance` from a point, and perhaps its own `reach`. */
+/**
+ * Puts a plot in the element with this id, in place of the last, and makes its marks answer to the pointer.
+ * Each layer has `records`, which are items or rows, their `distance` from a point, and perhaps its own `reach`.
+ */
 function mount(id, plot, layers, choose) {
   const box = byId(id);
   const mounted = Promise.resolve(views.get(id)).then(async (old) => {

@@ -1,4 +1,4 @@
-// The page for `evaluate`: a bar for each ranking and score, beside that of plain best-sellers.
+// Shows the result of `evaluate`, with a bar for each ranking and score, beside that of plain best-sellers.
 
 const SCORES = {
   hit_rate: "How often an item's list held another item of the same basket.",

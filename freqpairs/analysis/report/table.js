@@ -1,5 +1,6 @@
 // A table that sorts by any column and shows a page at a time.
 
+/** A column has a `title`, a `value` by which to sort a row, and a `cell` that shows it. This one holds items. */
 function itemColumn(title, itemOf, choose) {
   return {
     title,
@@ -16,11 +17,12 @@ function numberColumn(name) {
   return { name, title: heading(name), value: (row) => row[name], cell: (row) => formatted(name, row[name]) };
 }
 
+/** Whether the first click on a heading puts the highest values first. */
 const startsHigh = (column) => !column.isName && column.name !== "rank";
 
 class Table {
   rows = [];
-  #given = [];
+  #unsorted = [];
   #first = 0;
 
   /** `narrow` gets the sorted rows, and the column's name if its best come first. It returns the rows to show. */
@@ -29,7 +31,7 @@ class Table {
     this.headings = columns.map((column) => {
       const onclick = () => {
         this.#setOrder(column);
-        this.show(this.#given);
+        this.show(this.#unsorted);
       };
       const button = element("button", { onclick }, column.title);
       return element("th", { className: column.isName ? "name" : "", scope: "col" }, button);
@@ -47,7 +49,7 @@ class Table {
   }
 
   show(rows) {
-    this.#given = rows;
+    this.#unsorted = rows;
     this.sorted = sorted(rows, this.order.value, this.descending);
     this.refresh();
   }
@@ -62,7 +64,8 @@ class Table {
     this.descending = column === this.order ? !this.descending : startsHigh(column);
     this.order = column;
     this.headings.forEach((cell, i) => {
-      cell.ariaSort = this.columns[i] !== column ? null : this.descending ? "descending" : "ascending";
+      const direction = this.descending ? "descending" : "ascending";
+      cell.ariaSort = this.columns[i] === column ? direction : null;
     });
   }
 
@@ -71,7 +74,8 @@ class Table {
     const page = this.rows.slice(first, first + this.pageSize);
     const cell = (row, column) => element("td", { className: column.isName ? "name" : "" }, column.cell(row));
     this.body.replaceChildren(...page.map((row) => element("tr", {}, ...this.columns.map((c) => cell(row, c)))));
-    const [last, total] = [first + page.length, this.rows.length];
+    const last = first + page.length;
+    const total = this.rows.length;
     this.status.textContent = total ? `${whole(first + 1)} to ${whole(last)} of ${whole(total)}` : "Nothing to show";
     this.previous.disabled = first === 0;
     this.next.disabled = last === total;

@@ -1,12 +1,19 @@
 // The words and formats for what the page shows.
 
-const WORDS = {
-  mine: { title: "Items bought together", rows: "pairs", ends: ["Item A", "Item B"] },
-  rules: { title: "Association rules", rows: "rules", ends: ["If a basket has", "It also has"] },
-  recommend: { title: "Recommendations", rows: "recommendations", ends: ["Item", "Partner"] },
-  evaluate: { title: "How well the lists would have done" },
-}[run.command];
-if (run.command === "rules" && directed) WORDS.ends = ["From", "To"];
+// What to call a result, its rows and their two items. The name of its first item column tells which it is.
+const WORDS_BY_ITEM_COLUMN = {
+  item_a: { title: "Items bought together", rows: "pairs", items: ["Item A", "Item B"] },
+  antecedent: {
+    title: "Association rules",
+    rows: "rules",
+    items: isDirected ? ["From", "To"] : ["If a basket has", "It also has"],
+  },
+  item: { title: "Recommendations", rows: "recommendations", items: ["Item", "Partner"] },
+};
+const WORDS = data.scores ? { title: "How well the lists would have done" } : WORDS_BY_ITEM_COLUMN[data.itemColumns[0]];
+
+/** Joins the sentences that apply. One that does not is given as false, or as another falsy value. */
+const paragraph = (...sentences) => sentences.filter(Boolean).join(" ");
 
 /** What made two items a pair, and when, if there was more to it than sharing a basket. */
 function meaning() {
@@ -18,42 +25,49 @@ function meaning() {
   ].filter(Boolean);
   const events = holdout ? "Learned from events of" : "Events from";
   const moment = (time) => time.replace("T", " ").replace(/Z$|\+00:00$/, "");
-  return [
+  return paragraph(
     run.period && `${events} ${moment(run.period.first_event)} to ${moment(run.period.last_event)} UTC.`,
     session_gap && `A basket ends at a gap of more than ${session_gap}.`,
     terms.length && `A pair counts when ${listed(terms)}.`,
     holdout && `Scored on the baskets of the last ${holdout}, which were held out.`,
-  ].filter(Boolean).join(" ");
+  );
 }
 
 const HEADINGS = {
-  pair_count: directed || run.options.within ? "Baskets with the pair" : "Baskets with both",
+  pair_count: isDirected || run.options.within ? "Baskets with the pair" : "Baskets with both",
   count_a: "Baskets with A",
   count_b: "Baskets with B",
   antecedent_count: "Baskets with the first",
   consequent_count: "Baskets with the second",
+  // A stored result that does not record its ranking was ranked by llr.
   score: `Score (${(run.options.rank_by ?? "llr").replaceAll("_", " ")})`,
   llr: "Log-likelihood ratio",
   npmi: "NPMI",
 };
 
+/** A column with no entry in HEADINGS, such as that of a new measure, is headed by its own name. */
 function heading(name) {
   const words = name.replace(/_ab$/, " A→B").replace(/_ba$/, " B→A").replaceAll("_", " ");
   return HEADINGS[name] ?? words[0].toUpperCase() + words.slice(1);
 }
 
-/** A heading within a sentence. */
+/** A heading as it is written within a sentence. An acronym keeps its capitals. */
 const named = (name) => heading(name).replace(/^.[a-z]/, (start) => start.toLowerCase());
 
 const listed = (words) => new Intl.ListFormat("en").format(words);
 const whole = new Intl.NumberFormat("en").format;
 const precise = new Intl.NumberFormat("en", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 }).format;
 
+const PERCENTAGES = /^(support|confidence|hit_rate|recall|coverage)/;
+
+/** A value of the named column, as the page shows it. */
 function formatted(name, value) {
   if (value === null) return "–";
   if (name === "source") return value ? "popular" : "pair";
-  if (/^(support|confidence|hit_rate|recall|coverage)/.test(name)) return `${precise(100 * value)}%`;
-  return /count|rank/.test(name) || Math.abs(value) >= 1000 ? whole(Math.round(value)) : precise(value);
+  if (PERCENTAGES.test(name)) return `${precise(100 * value)}%`;
+  if (data.wholeNumbers?.includes(name) || Math.abs(value) >= 1000) return whole(Math.round(value));
+  if (value !== 0 && Math.abs(value) < 1e-6) return value.toExponential(2);
+  return precise(value);
 }
 
 const segmentName = (position) => shownName(position) ?? "(none)";

@@ -42,7 +42,7 @@ def held_rows(data):
         return [data["names"][int(data[kind][int(position)])] for position in positions]
 
     columns = {name: data[f"row.{name}"] for name in data["numbers"]}
-    columns |= {end: names("item.id", data[f"row.{side}"]) for end, side in zip(data["ends"], "ab", strict=True)}
+    columns |= {end: names("item.id", data[f"row.{side}"]) for end, side in zip(data["itemColumns"], "ab", strict=True)}
     columns["shop"] = names("segment.name", data["item.segment"][data["row.a"].astype(int)])
     return pa.table(columns).to_pylist()
 
