@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Run freqpairs through spark-submit:
 #   scripts/submit.sh [spark-submit options] -- mine INPUT... [options]
-# This finds Spark and Python, and submit.py does the rest. See docs/deployment.md.
+# This finds a Python, and freqpairs.cli.submit does the rest. See docs/deployment.md.
 set -eu
 
 self=$0
-while [ -L "$self" ]; do # macOS has no readlink -f
+while [ -L "$self" ]; do # This follows links, as macOS has no readlink -f.
     target=$(readlink "$self")
     case $target in
         /*) self=$target ;;
@@ -16,4 +16,4 @@ scripts=$(CDPATH='' cd -P "$(dirname "$self")" && pwd)
 # shellcheck source=scripts/find-tools.sh
 . "$scripts/find-tools.sh"
 
-FREQPAIRS_SPARK_SUBMIT=$spark_submit exec "$python" "$scripts/submit.py" "$@"
+run_tool freqpairs.cli.submit scripts/submit.sh "$@"

@@ -2,8 +2,10 @@
 
 import os
 import shlex
+import shutil
 import signal
 import sys
+import venv
 import zipfile
 from itertools import pairwise
 
@@ -48,7 +50,8 @@ def test_by_default_it_runs_here_as_the_command_does(dry_run, tmp_path):
     (tmp_path / "link to link").symlink_to("link")
     arguments = ["mine", "my baskets*", "--where", "shop = 'A \"1\"' and $x", "--exclude-item", "two\nlines"]
     words = dry_run("--", *arguments, script="./link to link")
-    assert words[-len(arguments) - 1 :] == [str(ROOT / "jobs" / "frequent_pairs.py"), *arguments]
+    assert words[-len(arguments) :] == arguments
+    assert words[-len(arguments) - 1].endswith("/frequent_pairs.py")
     assert last(words, "--master") == "local[*]"
     assert "SPARK_LOCAL_IP=127.0.0.1" in words
     applied = settings(words)
@@ -134,6 +137,16 @@ def test_a_signal_before_the_driver_has_started_leaves_nothing(start, fake_spark
     assert job.wait() == 128 + signal.SIGTERM
     assert job.family() == []
     assert list((tmp_path / "temp files").iterdir()) == []
+
+
+def test_it_needs_no_packages_and_says_what_to_install(start, tmp_path):
+    shutil.copytree(ROOT / "scripts", tmp_path / "checkout" / "scripts")
+    (tmp_path / "checkout" / "freqpairs").symlink_to(ROOT / "freqpairs")
+    venv.create(tmp_path / "bare", symlinks=True)
+    path = f"{tmp_path / 'bare' / 'bin'}{os.pathsep}{os.defpath}"
+    job = start("checkout/scripts/submit.sh", "--", "mine", "in", PATH=path)
+    assert job.wait() == 1
+    assert job.err.startswith("freqpairs: error: found no spark-submit. Install freqpairs with its extra 'spark'")
 
 
 def test_the_example_job_file():

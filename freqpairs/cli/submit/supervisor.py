@@ -1,4 +1,4 @@
-"""Run spark-submit for submit.py: pass on what it prints, and on a signal stop all that it started."""
+"""Run spark-submit: pass on what it prints, and on a signal stop all that it started."""
 
 import contextlib
 import os
@@ -9,23 +9,24 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterable
-from pathlib import Path
 from typing import IO, NamedTuple
 
-APPLICATION = Path(__file__).resolve().parents[1] / "jobs" / "frequent_pairs.py"
+from freqpairs.cli.submit.package import APPLICATION_NAME
+from freqpairs.cli.submit.plan import Submission
+
 SECONDS_TO_STOP = 10
 
 # Java and Spark print these without going through the log.
 _NOISE = re.compile(rb"WARNING: (Using incubator modules|package sun\.)|Setting Spark log level")
 
 
-class Submission(NamedTuple):
-    command: list[str]
-    environment: dict[str, str]
-    quiet: bool
+class _Process(NamedTuple):
+    parent: int
+    command: str
 
 
 def supervise(submission: Submission, signals: list[int]) -> int:
+    """Run the command until it ends, or until a signal appears in `signals`. Returns its status."""
     process = subprocess.Popen(
         submission.command,
         env=os.environ | submission.environment,
@@ -50,24 +51,32 @@ def supervise(submission: Submission, signals: list[int]) -> int:
 
 
 def relay(lines: IO[bytes], target: int, quiet: bool) -> None:
+    """Copy lines to the file descriptor `target`. This keeps reading even if our own reader has left."""
     for line in lines:
         if quiet and _NOISE.match(line):
             continue
-        # spark-submit merges the driver's messages into its output. Keep reading even if our reader has left.
+        # spark-submit merges the driver's messages into its output, so they are told apart again here.
         descriptor = 2 if line.startswith(b"freqpairs: ") else target
         with contextlib.suppress(OSError), open(descriptor, "wb", closefd=False) as stream:
             stream.write(line)
 
 
 def stop(process: "subprocess.Popen[bytes]") -> None:
-    """Ask the Python driver first, as it cleans up and the JVM then ends by itself. Then ask everyone, then insist."""
+    """Stop spark-submit and its descendants.
+
+    The Python driver is asked first, as it cleans up and the JVM then ends by itself. Then all are asked, then killed.
+    """
+    if not shutil.which("ps"):  # A slim image may lack it. The driver then ends once its JVM has.
+        process.terminate()
+        return
+    # Descendants are remembered, as one whose parent has ended can no longer be traced to it.
     family = {process.pid}
 
-    def living() -> dict[int, tuple[int, str]]:
+    def living() -> dict[int, _Process]:
         process.poll()
-        table = processes()
-        while born := {pid for pid, (parent, _) in table.items() if parent in family} - family:
-            family.update(born)
+        table = _processes()
+        while children := {pid for pid, each in table.items() if each.parent in family} - family:
+            family.update(children)
         family.intersection_update(table)
         return {pid: table[pid] for pid in family}
 
@@ -79,13 +88,10 @@ def stop(process: "subprocess.Popen[bytes]") -> None:
         while living() and time.monotonic() < deadline:
             time.sleep(0.1)
 
-    if not shutil.which("ps"):  # as in a slim image; the driver ends once its JVM has
-        process.terminate()
-        return
     drivers = [
         pid
         for pid, (parent, command) in living().items()
-        if parent == process.pid and APPLICATION.name in command and "org.apache.spark" not in command
+        if parent == process.pid and APPLICATION_NAME in command and "org.apache.spark" not in command
     ]
     if drivers:
         signal_and_wait(drivers, signal.SIGTERM)
@@ -93,13 +99,14 @@ def stop(process: "subprocess.Popen[bytes]") -> None:
         signal_and_wait(living(), number)
 
 
-def processes() -> dict[int, tuple[int, str]]:
-    """The parent and the command line of each running process."""
+def _processes() -> dict[int, _Process]:
+    """Every running process, by its id. This asks `ps`, as psutil may not be installed."""
     listing = subprocess.run(
         ["ps", "-Aww", "-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "args="],
         capture_output=True,
-        start_new_session=True,  # out of reach of a second Ctrl-C
+        start_new_session=True,  # This puts it out of reach of a second Ctrl-C.
         check=False,
     )
+    # The state Z is that of a process that has ended.
     rows = re.findall(r"(?m)^ *(\d+) +(\d+) +[^Z ]\S* +(.*)", listing.stdout.decode(errors="replace"))
-    return {int(pid): (int(parent), command) for pid, parent, command in rows}
+    return {int(pid): _Process(int(parent), command) for pid, parent, command in rows}
