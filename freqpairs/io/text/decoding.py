@@ -15,8 +15,15 @@ _NOT_TEXT = {
     (b"\x1f\x8b",): "is compressed with gzip. Add .gz to its name",
     (b"PAR1\x15",): "is a Parquet file. Give --format parquet",
     (b"ARROW1\0\0",): "is a Feather file. Give --format feather",
+    (b"SQLite format 3\0",): (
+        "is a SQLite database. Pipe a query in, as in: sqlite3 -csv -header FILE 'SELECT ...' | freqpairs mine - ..."
+    ),
     (b'{"',): "looks like JSON. Give --format json",
 }
+# Text holds a few kinds of control character at most, such as Hive's separators. A binary file holds many.
+_CONTROLS = set(range(32)) - set(b"\t\n\v\f\r")
+_ALL_BUT_CONTROLS = bytes(set(range(256)) - _CONTROLS)
+_MOST_KINDS_OF_CONTROL = 5
 
 
 def require_text(head: bytes, file: InputFile, encoding: str) -> None:
@@ -52,7 +59,9 @@ def as_utf8(blocks: Iterable[bytes], file: InputFile, encoding: str, *, complete
     """Recode blocks as UTF-8, and drop byte-order marks and stray zero bytes."""
     decoder = codecs.getincrementaldecoder(encoding)()
     try:
-        for block in blocks:
+        for number, block in enumerate(blocks):
+            if number == 0:
+                _refuse_binary(block[: 1 << 15], file, encoding)
             inside_a_character = bool(decoder.getstate()[0])
             if encoding != "utf-8" or not block.isascii() or inside_a_character:
                 # Files that were joined have byte-order marks in the middle too.
@@ -67,6 +76,19 @@ def as_utf8(blocks: Iterable[bytes], file: InputFile, encoding: str, *, complete
             f"{file.shown} is not valid {encoding}{place}. Name its encoding with --encoding: cp1252 is usual "
             "for Windows and Excel, and utf-16 for Excel's Unicode text"
         ) from None
+
+
+def _refuse_binary(start: bytes, file: InputFile, encoding: str) -> None:
+    """No --encoding can mend a file that is not text, and some would decode it without an error."""
+    if encoding.startswith(("utf-16", "utf-32")) or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return
+    controls = start.translate(None, _ALL_BUT_CONTROLS)
+    if 50 * len(controls) > len(start) and len(set(controls)) > _MOST_KINDS_OF_CONTROL:
+        raise UsageError(
+            f"{file.shown} is a binary file, not text. Export its data as CSV or Parquet. If it is already Parquet, "
+            "ORC, Avro, Feather or a workbook, give --format. If it is compressed, unpack it. If it is UTF-16, give "
+            "--encoding utf-16-le or utf-16-be"
+        )
 
 
 def _without_zero_bytes(block: bytes, file: InputFile, encoding: str) -> bytes:

@@ -59,7 +59,7 @@ class TextFiles:
         if not options.lines:
             longest = max(samples, key=len)
             for file, sample in zip(self._sampled, samples, strict=True):
-                refuse_misread(sample, separator, options, file.shown, whole=sample is longest)
+                refuse_misread(sample, separator, options, file.shown, all_rules=sample is longest)
         self._show_first_basket(lines, separator)
         if options.segment_col and not any(partition_of(options.segment_col, file.partitions) for file in self.files):
             raise needs_columns("--segment-col", first_file)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from freqpairs.io.columns import listed, loosely, no_column
+from freqpairs.io.columns import loosely, no_column
 from freqpairs.io.text.separators import (
     COLONS,
     SEPARATORS,
@@ -37,11 +37,21 @@ class _Row(NamedTuple):
 
     @property
     def filled(self) -> int:
-        return len([cell for cell in self.cells if cell.strip()])
+        return _filled(self.cells)
 
     @property
     def is_blank(self) -> bool:
         return not any(map(str.strip, self.cells))
+
+
+class _Rank(NamedTuple):
+    """How likely a row is to be the header, when split at some separator. The earlier fields matter more."""
+
+    names: int  # How many of the wanted names it holds.
+    heads_a_table: bool  # A row of data may hold a name too, in a cell that has another separator inside it.
+    has_several_cells: bool  # A lone name may be a title.
+    earliness: int
+    width: int
 
 
 def first_lines(chunk: bytes) -> list[str]:
@@ -61,58 +71,44 @@ def cells_of(lines: Sequence[str], separator: str, *, quoted: bool = True) -> li
     return [list(map(str.strip, line.split(separator))) for line in lines]
 
 
-def table_fault(grid: Sequence[list[str]]) -> str | None:
-    """Rows of one width under a row whose cells never recur. Mined as baskets, they give pairs of dates and prices."""
-    width = Counter(map(len, reversed(grid))).most_common(1)[0][0]
-    rows = [_Row(cells, 0) for cells in grid[:HEADER_WITHIN]]
-    start = _first_full_row(rows, width)
-    if start and _lacks_one_name(rows[start - 1], width):
-        start -= 1
-    if start is None or width < 2 or len(grid) - start < (2 if start == 0 and len(grid[0]) == width else 4):
-        return None
-    header = grid[start]
-    body = [cells for cells in grid[start + 1 :] if cells != header]
-    if not body or sum(len(cells) != width for cells in body) > len(body) // 50 + (len(body) > 10):
-        return None
-    if header == ["", *map(str, range(width - 1))]:
-        return (
-            "has pandas' row and column numbers. Give --skip-lines 1 --skip-cols 1, or save it with index=False and "
-            "header=False"
-        )
-    seen = set().union(*body) - {""}
-    if any(not seen.isdisjoint(cells) for cells in grid[: start + 1]):
-        return None
-    for index in (index for index, name in enumerate(header) if index and not name):
-        if sum(any(cells[index : index + 1]) for cells in body) > len(body) // 20:
-            return None  # a short basket, padded
-    return (
-        f"looks like a table with the columns {listed(header)}. For an item a row, name its columns with --basket-col "
-        "and --item-col. For a column for each item, give --one-hot. For baskets under a header, give --skip-lines "
-        f"{start + 1}, and --skip-cols 1 if an id or a size leads each"
-    )
-
-
 def named_header(lines: Sequence[str], names: Sequence[str], separator: str | None, source: str) -> Header:
     """Find the separator and the row that reveal the named columns."""
     wanted = set(map(loosely, names))
-    best: tuple[int, int, int] | None = None
+    best: _Rank | None = None
     header = Header(",", [], 0)
     for candidate in [separator] if separator else [*SEPARATORS, COLONS, WHITE_SPACE]:
-        if candidate in (COLONS, WHITE_SPACE) and best and best[0] == len(wanted):
+        # Colons and spaces are common inside cells, so they are tried only if the others show no such table.
+        if candidate in (COLONS, WHITE_SPACE) and best and best.names == len(wanted) and best.heads_a_table:
             break
+        # The tab is tried even if there is none, as that reads a table of one column.
         if candidate != (separator or "\t") and not any(candidate in line for line in lines[: 2 * HEADER_WITHIN]):
             continue
-        for row in itertools.islice(_rows(lines, candidate), HEADER_WITHIN):
-            found = len(wanted & set(map(loosely, row.cells)))
-            if found and (best is None or (found, len(row.cells), -row.lines) > best):
-                best, header = (found, len(row.cells), -row.lines), _header(lines, candidate, row)
-            if found == len(wanted) and row.filled > 1:  # a wider header further down belongs to another table
+        rows = list(itertools.islice(_rows(lines, candidate), HEADER_WITHIN))
+        for index, row in enumerate(rows):
+            matches = len(wanted & set(map(loosely, row.cells)))
+            if not matches:
+                continue
+            rank = _Rank(matches, _heads_a_table(rows, index), row.filled > 1, -row.lines, len(row.cells))
+            if best is None or rank > best:
+                best, header = rank, _header(lines, candidate, row)
+            if matches == len(wanted) and row.filled > 1:  # A header further down would belong to another table.
                 break
-    if best is None or best[0] < len(wanted):
+    if best is None or best.names < len(wanted):
         columns = header.columns or plain_header(lines, separator).columns
         missing = next(name for name in names if loosely(name) not in map(loosely, columns))
         raise no_column(missing, columns, source, " If it has no header, give --no-header and number them from 1")
     return header
+
+
+def _heads_a_table(rows: Sequence[_Row], index: int) -> bool:
+    """Whether the rows below this one are as wide as it is, and no full row of that width lies above it."""
+    width = len(rows[index].cells)
+    if any(row.filled == len(row.cells) == width for row in rows[:index]):
+        return False
+    # Rows may have one cell more than their header, as `_header` explains.
+    widths = (width, width + 1) if width > 1 else (width,)
+    fits = [len(row.cells) in widths for row in rows[index + 1 : index + 21] if not row.is_blank]
+    return not fits or (fits[0] and 4 * sum(fits) >= 3 * len(fits))
 
 
 def plain_header(lines: Sequence[str], separator: str | None) -> Header:
@@ -121,11 +117,25 @@ def plain_header(lines: Sequence[str], separator: str | None) -> Header:
     rows = [row for row in _rows(lines, separator) if not row.is_blank]
     if not rows:
         return Header(separator, [], len(lines))
-    width = _usual_width(rows)
-    start = _first_full_row(rows, width) or 0
-    if start and _lacks_one_name(rows[start - 1], width):
-        start -= 1
-    return _header(lines, separator, rows[start])
+    return _header(lines, separator, rows[header_index([row.cells for row in rows]) or 0])
+
+
+def header_index(grid: Sequence[list[str]]) -> int | None:
+    """The index of the first row that is no title. Titles are narrower than the table, or padded with empty cells."""
+    width = usual_width(grid)
+    for index, cells in enumerate(grid[:HEADER_WITHIN]):
+        if len(cells) == width and _filled(cells) >= max(2, width // 2):
+            above = grid[index - 1] if index else []
+            # R writes a header that names every column but the first.
+            lacks_one_name = width > 2 and len(above) == _filled(above) == width - 1
+            return index - 1 if lacks_one_name else index
+    return None
+
+
+def usual_width(grid: Sequence[list[str]]) -> int:
+    """The commonest number of cells. A tie goes to the later rows, as the first may be titles."""
+    widths = Counter(map(len, reversed(grid)))
+    return widths.most_common(1)[0][0] if widths else 0
 
 
 def _table_separator(lines: Sequence[str]) -> str:
@@ -140,7 +150,7 @@ def _table_separator(lines: Sequence[str]) -> str:
 def numbered_header(lines: Sequence[str], separator: str | None, format: str, source: str) -> Header:
     """Make up the header of a table that has none. Its columns are numbered from 1."""
     separator = separator or line_separator(lines, format, source)
-    width = _usual_width([row for row in _rows(lines, separator) if not row.is_blank])
+    width = usual_width([row.cells for row in _rows(lines, separator) if not row.is_blank])
     return Header(separator, [str(number + 1) for number in range(width)], 0)
 
 
@@ -169,20 +179,5 @@ def _rows(lines: Sequence[str], separator: str) -> Iterator[_Row]:
         return
 
 
-def _usual_width(rows: Sequence[_Row]) -> int:
-    """The commonest width. A tie goes to the later rows, as the first may be titles."""
-    widths = Counter(len(row.cells) for row in reversed(rows))
-    return widths.most_common(1)[0][0] if widths else 0
-
-
-def _first_full_row(rows: Sequence[_Row], width: int) -> int | None:
-    """The index of the first row that is no title. Titles are narrower than the table, or padded with empty cells."""
-    for index, row in enumerate(rows[:HEADER_WITHIN]):
-        if len(row.cells) == width and row.filled >= max(2, width // 2):
-            return index
-    return None
-
-
-def _lacks_one_name(row: _Row, width: int) -> bool:
-    """Whether the row could be a header that names every column but one, as R writes them."""
-    return width > 2 and len(row.cells) == width - 1 and row.filled == width - 1
+def _filled(cells: Sequence[str]) -> int:
+    return len([cell for cell in cells if cell.strip()])

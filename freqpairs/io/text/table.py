@@ -1,8 +1,9 @@
 """Parse delimited tables with Arrow, a chunk at a time."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -86,7 +87,8 @@ class TableParser:
             table = parsed.select([str(place) for _, place in columns])
             table = table.rename_columns([name for name, _ in columns]) if columns else table
             if not self.options.no_header and _may_repeat_header(chunk, header) and not self._holds_names(table):
-                table = _without_repeated_headers(table, header, [place for _, place in columns], bad)
+                whole_rows = partial(_whole_rows, chunk, header, piece, quoting)
+                table = _without_repeated_headers(table, header, [place for _, place in columns], bad, whole_rows)
             yield Part(table, bad.take())
 
     def _cached_header(self, file: InputFile, head: bytes) -> Header:
@@ -165,7 +167,15 @@ def _may_repeat_header(chunk: bytes, header: Header) -> bool:
     return any(name.encode().translate(None, _PUNCTUATION).lower() in letters for name in header.columns if name)
 
 
-def _without_repeated_headers(table: pa.Table, header: Header, places: list[int], bad: BadRows) -> pa.Table:
+def _whole_rows(chunk: bytes, header: Header, piece: Piece, quoting: Quoting) -> pa.Table:
+    """Parse a chunk again, with every column. Its broken rows have been reported already."""
+    places = list(range(len(header.columns)))
+    return _parse(chunk, header, places, BadRows(piece, skip=True), quoted=quoting.applies_to(chunk))
+
+
+def _without_repeated_headers(
+    table: pa.Table, header: Header, places: list[int], bad: BadRows, whole_rows: Callable[[], pa.Table]
+) -> pa.Table:
     """Drop the copies of the header in a file that was joined from several.
 
     Only the rows whose first cell is spelled like a column's name are looked at closely.
@@ -195,8 +205,15 @@ def _without_repeated_headers(table: pa.Table, header: Header, places: list[int]
         loose = [loosely(cell) for cell in cells.to_pylist()]
         is_header &= np.array([cell == loosely(header.columns[places[index]]) for cell in loose])[cell_codes]
         is_names &= np.array([cell in names for cell in loose])[cell_codes]
-    if len(places) > 1 and (reordered := suspects[is_names & ~is_header]).size:
-        row = ", ".join(str(table.column(index)[reordered[0]].as_py()) for index in range(len(places)))
+    # A value may be spelled like a column, as when a shop sells a "Gift Card" and has a column of that name. Unless
+    # several cells each name their own column, the rest of the row must decide.
+    unsure = is_names & ~is_header if len(places) > 1 else is_names.copy()
+    if unsure.any():
+        is_names[unsure] = _mostly_names(whole_rows().take(suspects[unsure]), header)
+        is_header &= is_names
+    reordered = suspects[is_names & ~is_header]
+    if len(reordered):
+        row = ", ".join(str(cells[reordered[0]].as_py()) for cells in whole_rows().columns)
         raise UsageError(
             f"{bad.piece.file.shown} repeats its header with the columns in another order: {excerpt(row)}. "
             "Give the files that it was joined from instead"
@@ -205,3 +222,10 @@ def _without_repeated_headers(table: pa.Table, header: Header, places: list[int]
     keep[suspects[is_header]] = False
     bad.counters["repeated_headers"] += int(is_header.sum())
     return table.filter(keep)
+
+
+def _mostly_names(rows: pa.Table, header: Header) -> list[bool]:
+    """For each row, whether it holds more than half of the header's names."""
+    names = set(map(loosely, header.columns)) - {""}
+    columns = [cells.to_pylist() for cells in rows.columns]
+    return [2 * len(names.intersection(map(loosely, row))) > len(names) for row in zip(*columns, strict=True)]

@@ -1,6 +1,10 @@
 """Files that are not a basket a line are refused with a remedy that works, and real baskets pass."""
 
+import contextlib
+import pickle
 import random
+import shlex
+import sqlite3
 import sys
 import uuid
 
@@ -45,7 +49,7 @@ def text(rows, separator=","):
 
 def fault(rows, separator=","):
     try:
-        refuse_misread(text(rows, separator).splitlines()[:2000], separator, Options(), "b", whole=True)
+        refuse_misread(text(rows, separator).splitlines()[:2000], separator, Options(), "b", all_rules=True)
     except UsageError as error:
         return str(error)
     return ""
@@ -122,6 +126,63 @@ def test_real_baskets_pass():
     for name, rows in kinds.items():
         for count in 1, 2, 3, 5, 8, 12, 30, 100, 500:
             assert not fault(rows[:count], " "), (name, count)
+
+
+@pytest.mark.parametrize("separator", [",", "\t", ";", "|", "::"])
+def test_ten_full_lines_of_one_width_are_a_table(separator):
+    chance = random.Random(2)
+    words = [[chance.choice(["ann", "bo"]), chance.choice(["view", "buy"]), chance.choice(WORDS)] for _ in range(300)]
+    numbers = [chance.sample(range(30), 3) for _ in range(300)]
+    for log in words, numbers:
+        assert "--no-header" in fault(log[:10], separator)
+        assert "--no-header" in fault([[*row, ""] for row in log], separator)
+        assert "--no-header" in fault([*log, log[0][:1]], separator)
+        assert not fault(log[:9], separator)
+        assert not fault(log, " ")
+    assert not fault([[*basket, "", ""][:4] for basket in baskets(300)], separator)
+
+
+@pytest.mark.parametrize("mark", ["-1", "0", ">", "THEN", "<sep>"])
+@pytest.mark.parametrize("ends_line", [False, True])
+def test_a_token_that_repeats_within_many_lines_is_a_mark(cli, save, mark, ends_line):
+    sequences = [basket[: 1 + row % 4] for row, basket in enumerate(baskets(60, NUMBERS))]
+    lines = [[f" {mark} ".join(basket), mark if ends_line else ""] for basket in sequences]
+    mine = "mine", save("b.txt", text(lines, " ")), "--min-count", 1
+    cli(*mine).refused(f"--exclude-item={shlex.quote(mark)}")
+    assert cli(*mine, f"--exclude-item={mark}").pairs == naive.pair_counts(sequences, 1)
+
+
+@pytest.mark.parametrize("separator", [";", "\t", "|", " "])
+@pytest.mark.parametrize("place", [0, 1, 5])
+def test_a_name_in_a_cell_does_not_make_its_row_the_header(cli, save, separator, place):
+    lists = [["tea", "jam", "egg"] for _ in range(6)]
+    lists[place] = ["tea", "tags", "jam"]
+    rows = [["id", "tags"], *([row, ",".join(items)] for row, items in enumerate(lists))]
+    run = cli("mine", save("b.csv", text(rows, separator)), "--item-col", "tags", "--item-separator", ",", "--top", 9)
+    assert run.pairs == naive.pair_counts(lists, 1)
+
+
+def test_values_that_are_spelled_like_columns_are_data(cli, save):
+    table = "order,item,Gift Card,Discount,note\ndiscount,Gift Card,1,0,\ndiscount,tea,0,0,\n"
+    options = "--basket-col", "order", "--item-col", "item", "--top", 9
+    assert cli("mine", save("a.csv", table), *options).pairs == {("Gift Card", "tea"): 1}
+    reordered = table + "item,order,note,Gift Card,Discount\n"
+    cli("mine", save("b.csv", reordered), *options).refused("repeats its header")
+    lists = save("c.csv", "id,tags\n1,tags\nid,tags\n2,a b\n")
+    assert cli("mine", lists, "--item-col", "tags", "--item-separator", " ", "--top", 9).summary["baskets"] == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin1"])
+def test_a_binary_file_is_not_told_to_try_another_encoding(cli, save, tmp_path, encoding):
+    with contextlib.closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        database.execute("CREATE TABLE orders (item TEXT)")
+    options = "--top", 1, "--encoding", encoding
+    cli("mine", tmp_path / "shop.db", *options).refused("SQLite", "sqlite3 -csv")
+    for content in random.Random(0).randbytes(5000), pickle.dumps(baskets(50, range(100))):
+        run = cli("mine", save("b.bin", content), *options)
+        run.refused("b.bin", "binary")
+        assert "cp1252" not in run.err
+    assert cli("mine", save("hive.txt", "a\x01b\x02c\n"), *options, "--separator", "\x01").pairs == {("a", "b\x02c"): 1}
 
 
 BASKETS = baskets(40)
