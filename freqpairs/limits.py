@@ -13,3 +13,5 @@ FREQUENT_TEXT_BYTES = 1 << 30
 TOP = 10_000_000
 BUCKETS = 1 << 30
 PARTITIONS = 100_000
+# On a cluster, every worker holds all of standard input in memory.
+PIPE_TO_CLUSTER_BYTES = 1 << 30

@@ -109,6 +109,7 @@ class Backend(ABC):
     name: str
     cluster: Cluster
     application_id: str
+    tasks_run_here = False  # Whether tasks are known to run on the driver's machine, and so to see its disk.
     task_bytes: int  # the default of --task-memory
     # A task calls this to get a folder for data that does not fit in memory. It is None if the backend has none.
     scratch_folder: Callable[[], str] | None = None

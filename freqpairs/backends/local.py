@@ -33,6 +33,7 @@ class LocalBackend(Backend):
     """Runs tasks in threads, and raises `NeedsCluster` for what one process cannot do."""
 
     name = "local"
+    tasks_run_here = True
 
     def __init__(self) -> None:
         super().__init__()

@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from types import FrameType
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from freqpairs.backends.base import Backend
 from freqpairs.backends.process import load_arrow_without_pandas, prepare_process
@@ -15,6 +15,10 @@ from freqpairs.cli.arguments import Request, parse_arguments
 from freqpairs.cli.progress import messages
 from freqpairs.errors import FreqpairsError, UsageError
 from freqpairs.spark import launch
+from freqpairs.spark.classic.startup import is_submitted
+
+if TYPE_CHECKING:
+    from freqpairs.io.source import Source
 
 INTERRUPTED = 130
 
@@ -60,12 +64,25 @@ def _run_request(request: Request, owns_process: bool) -> None:
         # These load NumPy and Arrow, which must come after the process is prepared.
         from freqpairs.cli.job import run_job
         from freqpairs.io.run import new_run
-        from freqpairs.io.source import Source
         from freqpairs.pipeline.restarting import first_backend, run_to_the_end
 
-        source = Source(request.inputs)
+        source = _source_of(request, stack)
         first_run = new_run(source, request.options, spark or first_backend(source))
         run_to_the_end(lambda run: run_job(request, run), first_run, start_spark)
+
+
+def _source_of(request: Request, stack: contextlib.ExitStack) -> "Source":
+    """The input that the command line names. A copy of standard input lasts until `stack` is closed."""
+    from freqpairs.io.files.standard_input import LOCATION, StandardInput
+    from freqpairs.io.source import Source
+
+    if LOCATION not in request.inputs:
+        return Source(request.inputs)
+    if len(request.inputs) > 1:
+        raise UsageError("- means standard input, which must be the only input. For a file of that name, write ./-")
+    if is_submitted():
+        raise UsageError("spark-submit does not pass standard input on. Name a file, or run freqpairs with --master")
+    return Source(request.inputs, standard_input=stack.enter_context(StandardInput(request.options.format)))
 
 
 def run() -> NoReturn:

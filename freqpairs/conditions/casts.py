@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from freqpairs.arrays.number_text import NUMBER
 from freqpairs.conditions import time_text
 from freqpairs.conditions.arrays import Kernel, each_distinct, only_where
 from freqpairs.conditions.numbers import fit, rounded, to_integer
@@ -30,7 +31,6 @@ from freqpairs.conditions.types import (
     sql_name,
 )
 
-_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _TRUTHS = dict.fromkeys(["t", "true", "y", "yes", "1"], True) | dict.fromkeys(["f", "false", "n", "no", "0"], False)
 _FLOAT_WORDS = {word: float(word) for word in ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "nan")}
 
@@ -107,7 +107,7 @@ def _read_decimals(texts: pa.Array, data_type: pa.DataType) -> pa.Array:
 
 def _read_decimal(text: str, data_type: pa.DataType) -> Decimal | None:
     text = text.strip(CONTROLS)
-    if not re.fullmatch(_NUMBER, text):
+    if not re.fullmatch(NUMBER, text):
         return None
     try:
         value = rounded(Decimal(text), data_type.scale)
@@ -138,7 +138,7 @@ def _read_floats(texts: pa.Array, data_type: pa.DataType) -> pa.Array:
 def _read_float(text: str) -> float | None:
     """Read the forms that Java does, which include a suffix for the type and hexadecimal digits."""
     text = text.strip(CONTROLS)
-    if match := re.fullmatch(rf"({_NUMBER}|[-+]NaN$)[dDfF]?", text, re.ASCII):
+    if match := re.fullmatch(rf"({NUMBER}|[-+]NaN$)[dDfF]?", text, re.ASCII):
         return float(match[1])
     if match := re.fullmatch(r"([-+]?0x([\da-f]+\.?|[\da-f]*\.[\da-f]+)p[-+]?\d{1,2})[df]?", text, re.ASCII | re.I):
         return float.fromhex(match[1])

@@ -1,6 +1,6 @@
-"""Files as input: list them, prune their partition folders, and scan the rest in the way of their format."""
+"""Files as input: prune their partition folders, and scan the rest in the way of their format."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,6 @@ from freqpairs.io import row_filters
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.columns import Wanted, partition_of
 from freqpairs.io.files.input_files import TEXT_FORMATS, InputFile, Piece, format_of
-from freqpairs.io.files.listing import list_files
 from freqpairs.io.files.unpacking import look_into, with_member
 from freqpairs.io.layouts.events import FILE_COLUMN
 from freqpairs.io.layouts.times import BAD, Clock, is_typed
@@ -31,14 +30,13 @@ if TYPE_CHECKING:
 
 
 class FileInput(Input):
-    """Files, folders and globs in one of the formats that freqpairs reads itself."""
+    """Listed files in one of the formats that freqpairs reads itself."""
 
-    def __init__(self, locations: Sequence[str], name: str, options: Options, tuning: Tuning, backend: Backend) -> None:
+    def __init__(self, listed: list[InputFile], name: str, options: Options, tuning: Tuning, backend: Backend) -> None:
         self.name = name
         self._options = options
         self._tuning = tuning
         self._backend = backend
-        listed = list_files(backend, locations, format=options.format)
         # Partition folders may settle part of --where. What is left of it applies to the rows.
         files, self._condition = self._pruned(listed, row_filters.condition_of(options))
         if clock := Clock.of(options):

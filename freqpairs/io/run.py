@@ -21,7 +21,10 @@ class Run(NamedTuple, Generic[OptionsT_co]):
         """The table about items that an option such as `labels` names."""
         if option in self.source.lookup_frames:
             return Source(frame=self.source.lookup_frames[option])
-        return Source((getattr(self.options, option),))
+        locations = (getattr(self.options, option),)
+        if self.source.standard_input and locations == self.source.locations:
+            return self.source
+        return Source(locations)
 
 
 def new_run(source: Source, options: OptionsT, backend: Backend) -> Run[OptionsT]:

@@ -1,7 +1,7 @@
 """What the user named as input, and which kind of `Input` reads it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,8 @@ from freqpairs.io.cluster import cluster_of
 from freqpairs.io.columns import find_column
 from freqpairs.io.file_input import FileInput
 from freqpairs.io.files.input_files import FILE_FORMATS
+from freqpairs.io.files.listing import list_files
+from freqpairs.io.files.standard_input import StandardInput
 from freqpairs.io.row_filters import condition_of
 from freqpairs.io.tables import Input
 from freqpairs.options import Options
@@ -29,6 +31,7 @@ class Source:
     session: Any = None  # the caller's Spark session, if the run is to be there
     options: Mapping[str, Any] = field(default_factory=dict)  # the keywords that were given to `freqpairs.read`
     lookup_frames: Mapping[str, Any] = field(default_factory=dict)  # by the option that they were given for
+    standard_input: StandardInput | None = None  # This is set if the command line's only location is `-`.
 
     def __repr__(self) -> str:
         return f"Source({', '.join(map(redact, self.locations or [str(self.options.get('table'))]))})"
@@ -47,6 +50,8 @@ class Source:
 
     def stored_at(self, options: Options, backend: Backend) -> list[str]:
         """Where the input is, so that no output replaces it or lands inside it."""
+        if self.standard_input:
+            return self.standard_input.redirected_from()
         if self.locations or self._is_in_memory:
             return list(self.locations)
         return cluster_of(backend, self._reason_for_spark(options)).source_locations(self, options)
@@ -60,11 +65,25 @@ class Source:
             from freqpairs.io.frames.memory_input import MemoryInput  # The command line never needs it.
 
             return MemoryInput(self.frame, options, tuning, backend)
+        if self.standard_input:
+            return self._piped_input(self.standard_input, options, tuning, backend)
         name = printable(redact(", ".join(self.locations[:3]) or options.table or options.format or ""))
         if self.locations and options.format in (None, *FILE_FORMATS):
-            return FileInput(self.locations, name, options, tuning, backend)
+            return FileInput(list_files(backend, self.locations, format=options.format), name, options, tuning, backend)
         cluster = cluster_of(backend, self._reason_for_spark(options))
         return cluster.open_source(self, name or "the DataFrame", options, tuning)
+
+    def _piped_input(self, piped: StandardInput, options: Options, tuning: Tuning, backend: Backend) -> Input:
+        is_file_format = options.format in (None, *FILE_FORMATS)
+        if not backend.tasks_run_here and (not is_file_format or options.read_option or tuning.spark_reads):
+            raise UsageError(
+                "this input needs Spark's own reader, which cannot reach standard input from a cluster. Save it where "
+                "the executors can read it, and name that file"
+            )
+        if is_file_format:
+            return FileInput([piped.file], piped.file.shown, options, tuning, backend)
+        cluster = cluster_of(backend, self._reason_for_spark(options))
+        return cluster.open_source(replace(self, locations=(piped.file.uri,)), piped.file.shown, options, tuning)
 
     def _reason_for_spark(self, options: Options) -> str:
         if self.frame is not None:

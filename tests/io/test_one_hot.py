@@ -5,7 +5,7 @@ import pytest
 
 import freqpairs
 from tests import naive
-from tests.io.test_misreads import WORDS, baskets, text
+from tests.io.text.test_misreads import WORDS, baskets, text
 
 BASKETS = baskets(60)
 COUNTS = [[(1 + row % 3) * (word in basket) for word in WORDS] for row, basket in enumerate(BASKETS)]

@@ -42,6 +42,7 @@ class InputFile:
     partitions: dict[str, str | None]  # The values of folders named like `day=2024-03-01`.
     member: str | None = None  # The name of the one file in a zip archive.
     content: Any = field(default=None, repr=False)  # Its bytes or an Arrow file, if it is held in memory.
+    is_piped: bool = False  # Whether it is the copy of standard input, which lies on the driver's own disk.
 
     @classmethod
     def of(cls, entry: Entry, partitions: dict[str, str | None] | None = None) -> "InputFile":

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Generic, Literal, NamedTuple
 
+from freqpairs import limits
 from freqpairs.backends.base import Backend, Data, T
+from freqpairs.errors import UsageError
 from freqpairs.io.cluster import cluster_of
 from freqpairs.io.files.input_files import Piece, share_out
+from freqpairs.io.files.unpacking import opened
 from freqpairs.stages.tuning import Tuning
 
 # Reading a byte takes about this many nanoseconds. From that follows how much input is worth a task of its own.
@@ -43,9 +46,28 @@ class Scan(Generic[T]):
         if unopened is None and self.spark_options is None:
             weight = sum(piece.weight for piece in self.pieces)
             shares = share_out(self.pieces, reading_tasks(weight, backend, tuning))
-            return backend.parallelize(shares).map_partitions(self.read)
+            return backend.parallelize(shares).map_partitions(self._task_reader(backend))
         cluster = cluster_of(backend, f"Hadoop's readers for {unopened.shown if unopened else self.format}")
         return cluster.run_scan(self, tuning)
+
+    def _task_reader(self, backend: Backend) -> Callable[[Iterator[Piece]], Iterable[T]]:
+        """Tasks on other machines cannot open the copy of standard input, so its bytes are sent to them."""
+        file = self.pieces[0].file if self.pieces else None
+        if file is None or not file.is_piped or file.content is not None or backend.tasks_run_here:
+            return self.read
+        if file.size > limits.PIPE_TO_CLUSTER_BYTES:
+            raise UsageError(
+                f"standard input is over {limits.PIPE_TO_CLUSTER_BYTES >> 30} GB, which is the most that is sent to a "
+                "cluster. Save it where the executors can read it, and name that file"
+            )
+        with opened(file) as raw:
+            content = backend.share(raw.read())
+        read = self.read
+
+        def read_from_memory(pieces: Iterator[Piece]) -> Iterable[T]:
+            return read(piece._replace(file=replace(piece.file, content=content.value)) for piece in pieces)
+
+        return read_from_memory
 
 
 def reading_tasks(nbytes: int, backend: Backend, tuning: Tuning) -> int:

@@ -26,6 +26,8 @@ def look_into(files: Sequence[InputFile], look: Callable[[InputFile, Backend | N
     """Call `look` on each file, to plan a scan. It may run on another machine, where it gets no backend."""
     if not files:
         return []
+    if files[0].is_piped:
+        return [look(file, None) for file in files]
     if all(file.opens_directly for file in files):
         return backend.path(files[0].uri).run_on_host(lambda: [look(file, None) for file in files])
     with ThreadPoolExecutor(REMOTE_THREADS) as threads:
@@ -38,7 +40,7 @@ def opened(file: InputFile, backend: Backend | None = None) -> Iterator[IO[bytes
     try:
         if file.content is not None:
             yield pa.BufferReader(file.content)
-        elif backend:
+        elif backend and not file.is_piped:
             with backend.path(file.uri).open() as raw:
                 yield raw
         else:
@@ -89,7 +91,10 @@ def with_member(file: InputFile, backend: Backend | None) -> InputFile:
         if len(names) > 3:
             shown.append("...")
         examples = f" ({', '.join(shown)})" if shown else ""
-        raise UsageError(f"{file.shown} must hold one table, but holds {len(names):,} files{examples}. Unpack it")
+        remedy = "Unpack it"
+        if file.is_piped:
+            remedy += ", or give --format xlsx if it is a workbook"
+        raise UsageError(f"{file.shown} must hold one table, but holds {len(names):,} files{examples}. {remedy}")
     return replace(file, member=names[0])
 
 

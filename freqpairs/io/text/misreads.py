@@ -72,7 +72,7 @@ def refuse_declarations(lines: Sequence[str], source: str) -> None:
 def refuse_misread(lines: Sequence[str], separator: str, options: Options, source: str, *, all_rules: bool) -> None:
     """Raise an error if the lines are not baskets.
 
-    The files of one input have one layout, so only one of them needs `all_rules`. The others get the quick ones.
+    The files of one input have one layout, so only one of them needs `all_rules`. Any of them may have a title.
     """
     first_look = _first_look(lines, separator)
     fault = _first_fault(Sample(first_look, separator, options), all_rules)
@@ -95,10 +95,7 @@ def _first_look(lines: Sequence[str], separator: str) -> Sequence[str]:
 def _first_fault(sample: Sample, all_rules: bool) -> str | None:
     if not sample.rows:
         return None
-    rules = [_printed_lists, _utilities, _items_in_one_cell, _names_in_cells, _header_over_columns]
-    if all_rules:
-        rules += [_pivot, _marks, _odd_position, _full_rows]
-    for rule in [*rules, _title]:
+    for rule in _RULES if all_rules else [_title]:
         if fault := rule(sample):
             return fault
     return None
@@ -361,6 +358,21 @@ def _starts_with_header(sample: Sample) -> bool:
         count >= max(3, len(top) - 1) and not any(cell.startswith(stem) for row in body for cell in row)
         for stem, count in stems.items()
     )
+
+
+# The first rule that sees a fault gives the message, so those with the more exact remedies come first.
+_RULES = [
+    _printed_lists,
+    _utilities,
+    _items_in_one_cell,
+    _names_in_cells,
+    _header_over_columns,
+    _pivot,
+    _marks,
+    _odd_position,
+    _full_rows,
+    _title,
+]
 
 
 def _of_one_width(rows: Sequence[Sequence[str]]) -> bool:

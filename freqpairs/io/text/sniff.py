@@ -77,8 +77,8 @@ def named_header(lines: Sequence[str], names: Sequence[str], separator: str | No
     best: _Rank | None = None
     header = Header(",", [], 0)
     for candidate in [separator] if separator else [*SEPARATORS, COLONS, WHITE_SPACE]:
-        # Colons and spaces are common inside cells, so they are tried only if the others show no such table.
-        if candidate in (COLONS, WHITE_SPACE) and best and best.names == len(wanted) and best.heads_a_table:
+        # Colons and spaces are common inside cells, so they are not tried once the first line has shown every name.
+        if candidate in (COLONS, WHITE_SPACE) and best and best.names == len(wanted) and header.lines == 1:
             break
         # The tab is tried even if there is none, as that reads a table of one column.
         if candidate != (separator or "\t") and not any(candidate in line for line in lines[: 2 * HEADER_WITHIN]):

@@ -42,8 +42,8 @@ class ClassicBackend(SparkWithIO):
         self.context = context
         self._session = session
         self.application_id = context.applicationId
-        self._is_local = str(context.master).startswith("local")
-        if self._is_local:
+        self.tasks_run_here = str(context.master).startswith("local")
+        if self.tasks_run_here:
             slots = context.defaultParallelism
             self.task_bytes = machine.task_bytes(2 * slots)  # PySpark may keep two workers for each core.
         else:
@@ -173,7 +173,7 @@ class ClassicBackend(SparkWithIO):
 
     def _scratch(self) -> str:
         """Spark's scratch folder, which is known only if the executor is this machine."""
-        if not self._is_local:
+        if not self.tasks_run_here:
             return ""
         return os.environ.get("SPARK_LOCAL_DIRS") or self.context.getConf().get("spark.local.dir", "/tmp")
 
