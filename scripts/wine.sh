@@ -15,7 +15,7 @@ export WINEDLLOVERRIDES="mscoree=;mshtml="  # or Wine would offer to install .NE
 
 install_wine() {
     apt-get update -q
-    DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends wine wine64
+    DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends wine wine64 binutils-mingw-w64-x86-64
 }
 
 install_python() {
@@ -33,7 +33,14 @@ async def install(cache):
 asyncio.run(install(sys.argv[1]))
 os._exit(0)  # Rattler's threads can crash an interpreter that is shutting down.
 PYTHON
+}
+
+set_up_wine() {
     wine winecfg -v win10  # The packages need a later Windows than Wine's default.
+    # Code in Rust, such as the workbook reader, takes random bytes from a system library that Wine 8 lacks.
+    # This library of the same name passes the call on to an older function that does the same.
+    printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$cache/forward.def"
+    x86_64-w64-mingw32-ld --shared --entry 0 "$cache/forward.def" -o "$cache/python/bcryptprimitives.dll"
 }
 
 # pip reads a requirement's conditions as on this system, so they are dropped, and Windows' extra needs are named.
@@ -59,9 +66,12 @@ install_packages() {
 mkdir -p "$cache"
 (
     flock 9
-    command -v wine >/dev/null || install_wine
+    if ! command -v wine >/dev/null || ! command -v x86_64-w64-mingw32-ld >/dev/null; then
+        install_wine
+    fi
     if [ ! -e "$cache/python-is-installed" ]; then
         install_python
+        set_up_wine
         touch "$cache/python-is-installed"
     fi 9>&-
     requirements >"$cache/wanted.txt"

@@ -19,6 +19,8 @@ os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
+    if sys.platform == "win32":
+        pytest.skip("on Windows, only runs in process are tested")
     from pyspark.sql import SparkSession
 
     settings = {
