@@ -4,6 +4,7 @@ This process implements it, and so does Spark.
 """
 
 import contextlib
+import functools
 import logging
 import math
 import time
@@ -75,10 +76,6 @@ class Data(ABC, Generic[T]):
         """Send each value to the partition whose number is its key."""
 
     @abstractmethod
-    def reduce_by_key(self: "Data[tuple[int, U]]", add: Callable[[U, U], U], keys: int) -> "Data[U]":
-        """Shuffle, and add up the values of each key. The sums can be read many times at little cost."""
-
-    @abstractmethod
     def coalesce(self, partitions: int) -> "Data[T]":
         """Return the same values in at most so many partitions, with no shuffle."""
 
@@ -92,6 +89,18 @@ class Data(ABC, Generic[T]):
     @abstractmethod
     def collect(self, partition: int | None = None) -> list[T]:
         """Compute and return the values of all partitions in order, or of one."""
+
+    def reduce_by_key(self: "Data[tuple[int, U]]", add: Callable[[U, U], U], keys: int) -> "Data[U]":
+        """Shuffle, and add up the values of each key. The sums can be read many times at little cost."""
+
+        def total(values: Iterator[U]) -> Iterator[U]:
+            try:
+                first = next(values)
+            except StopIteration:  # No value has this key.
+                return
+            yield functools.reduce(add, values, first)
+
+        return self.shuffle(keys).map_partitions(total).cache()
 
     def map_partitions(self, step: Callable[[Iterator[T]], Iterable[U]]) -> "Data[U]":
         return self.map_numbered(lambda _, values: step(values))

@@ -1,7 +1,6 @@
 """The backend that runs in this process, with a thread for each core. Values are passed on without a copy."""
 
 import contextlib
-import functools
 import os
 import threading
 import time
@@ -146,12 +145,6 @@ class _LocalData(Data[T]):
             return receive
 
         return _LocalData(self._backend, partitions, prepare)
-
-    def reduce_by_key(self: "_LocalData[tuple[int, U]]", add: Callable[[U, U], U], keys: int) -> Data[U]:
-        def total(values: Iterator[U]) -> list[U]:
-            return [functools.reduce(add, values, first) for first in values]
-
-        return self.shuffle(keys).map_partitions(total).cache()
 
     def coalesce(self, partitions: int) -> Data[T]:
         def prepare(stopping: threading.Event) -> Reader[T]:

@@ -89,12 +89,6 @@ class ConnectData(Data[T]):
         keys = sql.from_json(sql.lit(str(keys_of_partitions(partitions))), "array<int>")
         return ConnectData(_typed(rows.repartition(partitions, keys[sql.col("part")])), partitions, self._cached)
 
-    def reduce_by_key(self: "ConnectData[tuple[int, U]]", add: Callable[[U, U], U], keys: int) -> Data[U]:
-        def total(values: Iterator[U]) -> list[U]:
-            return [functools.reduce(add, values, first) for first in values]
-
-        return self.shuffle(keys).map_partitions(total).cache()
-
     def coalesce(self, partitions: int) -> Data[T]:
         if partitions >= self.partitions:
             return self
