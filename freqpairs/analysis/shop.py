@@ -14,7 +14,7 @@ from freqpairs.arrays import python_values
 from freqpairs.backends.base import Backend, Shared
 from freqpairs.errors import excerpt
 from freqpairs.io.baskets import BasketInput
-from freqpairs.io.cleaning import Cleaning
+from freqpairs.io.cleaning import Cleaning, as_mask
 from freqpairs.io.lookups.catalogue import UNKNOWN, Catalogue, CodedColumn, read_catalogue, read_excluded
 from freqpairs.io.lookups.ids import Ids
 from freqpairs.io.lookups.lookup_table import LookupTable
@@ -95,7 +95,8 @@ def _without(excluded: Shared[Ids], rows: Rows) -> Rows:
 def _as_categories(shared: Shared[tuple[Ids, CodedColumn]], rows: Rows) -> Rows:
     ids, categories = shared.value
     codes = categories.codes[ids.positions(rows.items)]
-    is_unknown = codes == UNKNOWN
+    # A null item stands for an event with no item, which stays until the sessions are cut.
+    is_unknown = (codes == UNKNOWN) & as_mask(rows.items.is_valid())
     if is_unknown.any():
         # A block's dictionary may hold items that a filter took out of its rows.
         occurs = np.zeros(len(codes), bool)
@@ -105,7 +106,7 @@ def _as_categories(shared: Shared[tuple[Ids, CodedColumn]], rows: Rows) -> Rows:
         rows = rows.without_items(is_unknown, NO_LEVEL)
         codes = codes[~is_unknown]
     # The items of one category are joined as numbers, which is quicker, and only then get the category's value.
-    rows = rows.respelled(pa.array(codes))
+    rows = rows.respelled(pa.array(codes, mask=as_mask(rows.items.is_null())))
     return replace(rows, items=categories.values.take(rows.items))
 
 

@@ -27,6 +27,10 @@ class Condition:
         except ValueError as error:
             raise self._refusal(str(error)) from None
         self.columns = self._tree.columns
+        # Each use of a column has a path: its name, and then those of any fields, as in `lines.sku`.
+        self.paths: tuple[tuple[str, ...], ...] = tuple(
+            node.value for node in self._tree.walk() if node.op == "(column)"
+        )
         self.has_subquery = any(node.op == "(subquery)" for node in self._tree.walk())
 
     def refuse_misread_columns(self, find_column: FindColumn) -> None:
@@ -42,6 +46,9 @@ class Condition:
             f"answer for every row. If that is meant, write TRUE or FALSE. A column's name goes in backticks: "
             f"{printable(redact(corrected))}"
         )
+
+    def negated(self) -> "Condition":
+        return Condition(f"NOT ({self._tree.sql})")
 
     def split(self, is_known: Callable[[str], bool]) -> tuple["Condition | None", "Condition | None"]:
         """Split an AND into the terms that the known columns decide alone, and the other terms."""

@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from freqpairs.backends.base import Backend
 from freqpairs.errors import UsageError
-from freqpairs.io.cleaning import Cleaning
+from freqpairs.io.cleaning import Cleaning, as_mask
 from freqpairs.io.columns import listed
 from freqpairs.io.file_input import FileInput
 from freqpairs.io.layouts.events import timing_of
 from freqpairs.io.layouts.layout import Layout
 from freqpairs.io.source import Source
 from freqpairs.io.tables import Input
+from freqpairs.io.unnesting import ROW_COLUMN
 from freqpairs.options import Options
 from freqpairs.options.time import MOST, Period, nanoseconds, written
 from freqpairs.stages.rows import Baskets, Rows
@@ -60,7 +61,9 @@ def open_baskets(source: Source, options: Options, tuning: Tuning, backend: Back
 
 
 def _newest(rows: Rows) -> list[int]:
-    return [int(rows.times.max())] if rows.times is not None and len(rows.times) else []
+    """The time of the block's newest event that has an item, if there is one."""
+    times = rows.without_items(as_mask(rows.items.is_null()), "empty_items").times
+    return [int(times.max())] if times is not None and len(times) else []
 
 
 def read_baskets(data: Input, options: Options) -> BasketInput:
@@ -74,11 +77,13 @@ def read_baskets(data: Input, options: Options) -> BasketInput:
     layout = Layout.of(options, data.name, is_text=data.is_text)
     tables = data.tables(layout.wanted)
     item_type = layout.item_type(tables.schema)
+    if not layout.is_keyed and ROW_COLUMN not in tables.schema.names:
+        options.needs("basket_col", "within", "ordered", "event_col")
     cleaning.named(options.exclude_item, item_type)  # This refuses a name that cannot be of the items' type.
     rows = tables.parts.map(lambda part: layout.rows(*part, cleaning))
-    name = "one-hot" if options.one_hot else "rows" if options.basket_col else "lists"
+    name = "one-hot" if options.one_hot else "rows" if layout.is_keyed else "lists"
     nbytes = tables.nbytes * (EVENT_SIZE if options.time_col else 1)
-    baskets = Baskets(rows, bool(options.basket_col), nbytes, timing_of(options))
+    baskets = Baskets(rows, layout.is_keyed, nbytes, timing_of(options))
     return BasketInput(baskets, item_type, cleaning, _details(data, name), options.period)
 
 

@@ -41,7 +41,7 @@ class Cleaning:
         empty = starts == ends
         return pc.if_else(empty, None, column) if empty.any() else column
 
-    def items(self, rows: Rows) -> Rows:
+    def items(self, rows: Rows, *, keep_empty: bool = False) -> Rows:
         """Clean the items of these rows, and take out the empty and the excluded ones."""
         try:
             rows.items.validate(full=True)
@@ -49,7 +49,8 @@ class Cleaning:
             raise UsageError("the item column holds text that is not valid UTF-8. Cast it to binary first") from None
         cleaned = self.values(rows.items, fold=self.ignore_case)
         rows = replace(rows, items=cleaned) if cleaned.equals(rows.items) else rows.respelled(cleaned)
-        rows = rows.without_items(as_mask(rows.items.is_null()), "empty_items")
+        if not keep_empty:
+            rows = rows.without_items(as_mask(rows.items.is_null()), "empty_items")
         return self._without_excluded(rows) if self.excluded else rows
 
     def named(self, names: Sequence[str], item_type: pa.DataType) -> pa.Array:

@@ -83,7 +83,8 @@ class FileInput(Input):
         block_bytes = self._tuning.table_bytes
         self.newest = self.newest or scan.newest
         # A time that cannot be parsed is found later, and its message must then say which file it came from.
-        may_have_bad_times = options.time_col in wanted.names and not is_typed(schema.field(options.time_col).type)
+        time_columns = [name for name in options.time_col if name in wanted.names]
+        may_have_bad_times = not all(is_typed(schema.field(name).type) for name in time_columns)
         adds_file_name = may_have_bad_times and len(self._files) > 1
 
         def read(pieces: Iterator[Piece]) -> Iterator[Part]:

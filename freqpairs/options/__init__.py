@@ -71,12 +71,12 @@ class Options(OptionSet):
         "filters", "leave out baskets with more items than this, such as those of bots", values.count(), "N",
         scope=Scope.BASKETS)
 
-    time_col: str | None = option(
-        "time", "the column that says when each row happened; a time with no zone is UTC", values.text, "NAME",
-        scope=Scope.BASKETS)
-    time_format: str | None = option(
-        "time", "how times that are not year first are written, such as %d/%m/%Y", time.pattern, "FORMAT",
-        scope=Scope.BASKETS)
+    time_col: tuple[str, ...] = option(
+        "time", "the column that says when each row happened (UTC if it has no zone); give two for a date and a time",
+        values.many(values.text), "NAME", default=(), scope=Scope.BASKETS)
+    time_format: tuple[str, ...] = option(
+        "time", "how times that are not year first are written, such as %d/%m/%Y; if repeated, the first that fits",
+        values.many(time.pattern), "FORMAT", default=(), scope=Scope.BASKETS)
     time_unit: str | None = option(
         "time", "for times that are numbers, counted from 1970: s, ms, us or ns", values.one_of(*time.UNITS), "UNIT",
         scope=Scope.BASKETS)
@@ -256,6 +256,14 @@ class Options(OptionSet):
             return replace(self, measures=tuple(filter(self.suits, OPTIONAL_MEASURES)))
         return self
 
+    def recorded(self) -> dict[str, Any]:
+        """Nearly every run has one column and one format of times, and each is then recorded as text."""
+        recorded = super().recorded()
+        for name in ("time_col", "time_format"):
+            if len(recorded.get(name, ())) == 1:
+                [recorded[name]] = recorded[name]
+        return recorded
+
     def check(self) -> None:
         self.exclusive("min_count", "min_support")
         self.exclusive("lines", "basket_col", "item_col", "one_hot")
@@ -290,11 +298,21 @@ class Options(OptionSet):
         self.exclusive("since", "last")
         self.exclusive("lines", "time_col")
         self.needs("time_col", "time_format", "time_unit", "since", "until", "last", "session_gap", "within", "ordered")
-        self.needs("basket_col", "session_gap", "within", "ordered", "event_col")
+        # Sessions need no key, and nor does a nested log. Whether a name with a dot is one shows only in the input.
+        if not (self.session_gap or "." in (self.item_col or "")):
+            self.needs("basket_col", "within", "ordered", "event_col")
+        if len(self.time_col) > 2:
+            raise UsageError("give --time-col once, or twice for a date and a time of day")
+        for format in self.time_format:
+            if len(self.time_col) < 2 and not time.date_and_time_parts(format)[0]:
+                raise UsageError(
+                    f"--time-format {excerpt(format)} must have a year, such as '%d/%m/%Y %H:%M'. If the date is in "
+                    "another column, give --time-col twice: for the date, and then for the time of day"
+                )
         self.needs("event_col", "from_", "to")
         self.needs("from_", "event_col")
         self.needs("to", "event_col")
-        if self.item_col and self.item_col in (self.time_col, self.event_col):
+        if self.item_col and self.item_col in (*self.time_col, self.event_col):
             raise UsageError("--item-col must differ from --time-col and --event-col")
         if self.period.since >= self.period.until:
             start = f"--last {self.last}" if self.last else f"--since {self.since}"

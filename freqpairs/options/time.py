@@ -62,14 +62,24 @@ def moment(value: Any) -> str:
 
 
 def pattern(value: Any) -> str:
-    """One that can read what it writes."""
+    """Accept a format that can read what it writes, and that has a year or is only a time of day."""
     try:
-        if isinstance(value, str) and re.search("%[YyGcx]", value):
+        if value and isinstance(value, str) and (re.search("%[YyGcx]", value) or not date_and_time_parts(value)[0]):
             datetime.datetime.strptime(_EPOCH.strftime(value), value)
             return value
     except (ValueError, re.error):
         pass
     raise ValueError("a format of Python's strptime with a year, such as '%d/%m/%Y %H:%M'")
+
+
+def date_and_time_parts(format: str) -> tuple[str, str]:
+    """Cut a format where its time of day begins. Either part may be empty.
+
+    >>> date_and_time_parts("%d/%m/%Y %H:%M"), date_and_time_parts("%H%M")
+    (('%d/%m/%Y', '%H:%M'), ('', '%H%M'))
+    """
+    parts = re.fullmatch(r"(.*?)[ ,T]*(%[HIX](?:[^%]|%[MSfpz])*)", format)
+    return (parts[1], parts[2]) if parts else (format, "")
 
 
 def instant(moment: str) -> int:

@@ -10,7 +10,9 @@ from freqpairs.arrays import python_values
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.cleaning import Cleaning, as_mask
 from freqpairs.io.columns import require_simple
-from freqpairs.io.layouts.times import BAD, MISSING, Clock
+from freqpairs.io.layouts.extra_columns import Attached, ExtraColumn, column_of, for_entries
+from freqpairs.io.layouts.time_of_day import TimeOfDay
+from freqpairs.io.layouts.times import BAD, DAY, MISSING, Clock
 from freqpairs.io.row_filters import FILTERED
 from freqpairs.io.tables import encoded
 from freqpairs.kernels.jit import Array
@@ -19,95 +21,123 @@ from freqpairs.options import Options
 from freqpairs.options.time import Period, nanoseconds, written
 from freqpairs.stages.rows import Counters, Rows, Timing
 
-# Where the tables of several files are joined before their times are read, a last column says whose each row is.
+# Tables of several files are joined before their times are read. This last column then names each row's file.
 FILE_COLUMN = "freqpairs file"
 
 
 def timing_of(options: Options) -> Timing:
-    gap, within = (None if each is None else nanoseconds(each) for each in (options.session_gap, options.within))
+    gap = None if options.session_gap is None else nanoseconds(options.session_gap)
+    within = None if options.within is None else nanoseconds(options.within)
     return Timing(gap, within, options.ordered, bool(options.event_col))
 
 
 def recorded_period(period: Period, events: tuple[int, ...]) -> dict[str, str | None] | None:
-    """For the summary. `events` has the times of the oldest and the newest that were counted."""
-    ends = (None if end == open_end else written(end) for end, open_end in zip(period, Period(), strict=True))
-    names = "since", "until", "first_event", "last_event"
-    return dict(zip(names, (*ends, *map(written, events)), strict=True)) if events else None
+    """Describe the period for the summary. `events` has the times of the oldest and the newest that were counted."""
+    if not events:
+        return None
+    oldest, newest = events
+    return {
+        "since": None if period.since == Period().since else written(period.since),
+        "until": None if period.until == Period().until else written(period.until),
+        "first_event": written(oldest),
+        "last_event": written(newest),
+    }
 
 
 @dataclass(frozen=True)
-class EventColumns:
-    clock: Clock | None
-    kind: str | None
-    kinds: tuple[tuple[str, ...], tuple[str, ...]]  # of antecedents, and of consequents
-    has_sessions: bool
-    skip_bad_rows: bool
-    cleaning: Cleaning
+class TimeColumn(ExtraColumn):
+    """Reads `--time-col`, which is one column, or a date and a time of day."""
 
-    @classmethod
-    def of(cls, options: Options, *, is_text: bool) -> "EventColumns":
-        kinds, has_sessions = (options.from_, options.to), options.session_gap is not None
-        return cls(Clock.of(options), options.event_col, kinds, has_sessions, options.skip_bad_rows, Cleaning(is_text))
+    clock: Clock
+    time_of_day: TimeOfDay | None
+    period: Period
+    skip_bad_rows: bool
 
     @property
-    def names(self) -> tuple[str | None, ...]:
-        return self.clock.name if self.clock else None, self.kind
+    def names(self) -> tuple[str, ...]:
+        return (self.clock.name, self.time_of_day.name) if self.time_of_day else (self.clock.name,)
 
     def check(self, schema: pa.Schema) -> None:
-        if self.clock:
-            self.clock.check(schema.field(self.clock.name).type)
-        if self.kind:
-            self._named(self.kinds[0] + self.kinds[1], require_simple(self.kind, schema.field(self.kind).type))
+        self.clock.check(schema.field(self.clock.name).type)
+        if self.time_of_day:
+            self.time_of_day.check(schema.field(self.time_of_day.name).type)
 
-    def attach(self, rows: Rows, table: pa.Table, source: str) -> Rows:
-        """`rows` has a row for each of the table's."""
-        failing: dict[str, Array] = {}
-        if self.clock:
-            times = self.clock.read(table.column(table.column_names.index(self.clock.name)))
-            rows = replace(rows, times=_for_entries(rows, times))
-            if len(times) and not (self.clock.period.since <= times.min() and times.max() < self.clock.period.until):
-                failing = {"no_time": times == MISSING, "bad_rows": times == BAD}
-                failing[FILTERED] = (times > BAD) & ~self.clock.period.meets(times, times)
-                self._refuse(self.clock, table, np.flatnonzero(failing["bad_rows"]), source)
-        if self.kind:
-            roles, seen = self._roles(table.column(table.column_names.index(self.kind)))
-            rows = replace(rows, roles=_for_entries(rows, roles), counters=rows.counters + seen)
-            if not self.has_sessions:
-                failing["other_events"] = np.logical_and.reduce([roles == 0, *(~mask for mask in failing.values())])
-        counters = Counters({reason: int(np.count_nonzero(mask)) for reason, mask in failing.items()})
-        if not counters.total():
-            return rows
-        kept = np.flatnonzero(~np.logical_or.reduce(list(failing.values())))
-        return replace(rows.take(kept), counters=rows.counters + counters)
+    def attach(self, rows: Rows, table: pa.Table, source: str) -> Attached:
+        times = self._read(self.clock, table, source)
+        if self.time_of_day:
+            self._require_dates(times, table, source)
+            since_midnight = self._read(self.time_of_day, table, source)
+            lower = np.minimum(times, since_midnight)  # This is MISSING or BAD if either is.
+            times = np.where(lower <= BAD, lower, times + since_midnight)
+        rows = replace(rows, times=for_entries(rows, times))
+        if not len(times) or (self.period.since <= times.min() and times.max() < self.period.until):
+            return Attached(rows, {})
+        is_outside = ~self.period.meets(times, times)
+        return Attached(rows, {"no_time": times == MISSING, "bad_rows": times == BAD, FILTERED: is_outside})
 
-    def _refuse(self, clock: Clock, table: pa.Table, bad: Array, source: str) -> None:
-        if len(bad):
-            row = table.slice(int(bad[0]), 1)
-            file = row[FILE_COLUMN][0].as_py() if FILE_COLUMN in row.column_names else source
-            [value] = python_values(row.column(row.column_names.index(clock.name)))
-            clock.refuse(value, file, skip=self.skip_bad_rows)
+    def _read(self, reader: Clock | TimeOfDay, table: pa.Table, source: str) -> Array:
+        times = reader.read(column_of(table, reader.name))
+        is_bad = times == BAD
+        if is_bad.any():
+            value, file = _first_marked(table, reader.name, is_bad, source)
+            reader.refuse(value, file, skip=self.skip_bad_rows)
+        return times
 
-    def _roles(self, column: pa.ChunkedArray) -> tuple[Array, Counters]:
-        """Also notes which of the named kinds occur."""
-        codes, values = encoded(column)
-        roles, seen, values = np.zeros(len(values), np.uint8), Counters(), self.cleaning.values(values)
-        for role, names in zip((ANTECEDENT, CONSEQUENT), self.kinds, strict=True):
-            named = self._named(names, values.type)
-            roles[as_mask(pc.is_in(values, named, skip_nulls=True))] |= role
-            seen.update(
-                ("kind", name) for name, occurs in zip(names, as_mask(pc.is_in(named, values)), strict=True) if occurs
+    def _require_dates(self, times: Array, table: pa.Table, source: str) -> None:
+        """A time of day that was added to another would give a wrong time."""
+        is_not_midnight = (times > BAD) & (times % DAY != 0)
+        if is_not_midnight.any():
+            value, file = _first_marked(table, self.clock.name, is_not_midnight, source)
+            raise UsageError(
+                f"in {file}, the first --time-col, {excerpt(self.clock.name)}, holds {excerpt(str(value))}, which is "
+                "more than a date. Give it alone, or name a column of dates"
             )
-        return roles.take(codes), seen
 
-    def _named(self, names: tuple[str, ...], kind: pa.DataType) -> pa.Array:
+
+def _first_marked(table: pa.Table, name: str, mask: Array, source: str) -> tuple[object, str]:
+    """The column's value in the first marked row, and the file that this row came from."""
+    row = table.slice(int(mask.argmax()), 1)
+    [value] = python_values(column_of(row, name))
+    return value, row[FILE_COLUMN][0].as_py() if FILE_COLUMN in row.column_names else source
+
+
+@dataclass(frozen=True)
+class KindColumn(ExtraColumn):
+    """Reads `--event-col`, and gives each event the roles of its kind."""
+
+    name: str
+    antecedent_kinds: tuple[str, ...]
+    consequent_kinds: tuple[str, ...]
+    keeps_other_kinds: bool  # They keep a session alive, and are left out only once it is cut.
+    cleaning: Cleaning
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    def check(self, schema: pa.Schema) -> None:
+        column_type = require_simple(self.name, schema.field(self.name).type)
+        self._as_values(self.antecedent_kinds + self.consequent_kinds, column_type)
+
+    def attach(self, rows: Rows, table: pa.Table, source: str) -> Attached:
+        codes, kinds = encoded(column_of(table, self.name))
+        kinds = self.cleaning.values(kinds)
+        role_of_kind = np.zeros(len(kinds), np.uint8)
+        seen = Counters()  # A named kind that never occurs gets a warning.
+        for role, names in (ANTECEDENT, self.antecedent_kinds), (CONSEQUENT, self.consequent_kinds):
+            named = self._as_values(names, kinds.type)
+            role_of_kind[as_mask(pc.is_in(kinds, named, skip_nulls=True))] |= role
+            occurs = as_mask(pc.is_in(named, kinds))
+            seen.update(("kind", names[index]) for index in np.flatnonzero(occurs))
+        roles = role_of_kind.take(codes)
+        rows = replace(rows, roles=for_entries(rows, roles), counters=rows.counters + seen)
+        return Attached(rows, {} if self.keeps_other_kinds else {"other_events": roles == 0})
+
+    def _as_values(self, names: tuple[str, ...], column_type: pa.DataType) -> pa.Array:
         try:
-            return self.cleaning.named(names, kind)
+            return self.cleaning.named(names, column_type)
         except UsageError:
             raise UsageError(
-                f"--event-col {excerpt(self.kind)} is of type {kind}, so --from and --to must be values of that type"
+                f"--event-col {excerpt(self.name)} is of type {column_type}, so --from and --to must be values of that "
+                "type"
             ) from None
-
-
-def _for_entries(rows: Rows, values: Array) -> Array:
-    lengths = np.diff(rows.offsets)
-    return values if (lengths == 1).all() else np.repeat(values, lengths)

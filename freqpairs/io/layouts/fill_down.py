@@ -4,13 +4,14 @@
 signs add up in the counters, and are judged once for all rows.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from freqpairs.errors import UsageError, excerpt
+from freqpairs.errors import UsageError, excerpt, printable
 from freqpairs.io.cleaning import Cleaning, as_mask
+from freqpairs.io.columns import quoted
 from freqpairs.io.tables import Part, flat
 from freqpairs.kernels.encoding import encode
 from freqpairs.kernels.jit import Array
@@ -76,11 +77,16 @@ def first_row_signs(table: pa.Table, name: str, keys: Sequence[str], cleaning: C
     )
 
 
-def key_signs(table: pa.Table, keys: Sequence[str], cleaning: Cleaning) -> Counters:
-    """Count the empty keys, before a filter can hide them, and note whether neighbouring rows share their keys."""
-    cells = [cleaning.values(_column(table.slice(0, FIRST_LOOK), key)) for key in keys]
-    signs = Counters({("gaps", key): column.null_count for key, column in zip(keys, cells, strict=True)})
-    signs[REPEATED_KEYS] = int(not run_starts(cells).all())
+def key_signs(
+    table: pa.Table, keys: Sequence[str], cleaning: Cleaning, would_count: Callable[[pa.Table], Array]
+) -> Counters:
+    """Note whether neighbouring rows share their keys, and count the rows that `would_count` if they had a key."""
+    sample = table.slice(0, FIRST_LOOK)
+    cells = [cleaning.values(_column(sample, key)) for key in keys]
+    signs = Counters({REPEATED_KEYS: int(not run_starts(cells).all())})
+    for key, column in zip(keys, cells, strict=True):
+        if column.null_count:
+            signs["gaps", key] = int(np.count_nonzero(would_count(sample.filter(column.is_null()))))
     return signs
 
 
@@ -88,7 +94,12 @@ def refuse_unfilled(counters: Counters, unfilled_keys: Sequence[str]) -> None:
     """Judge the signs of all blocks. The caller names `unfilled_keys` only if every basket came out with one item."""
     for key in unfilled_keys:
         if counters["gaps", key] and not counters[REPEATED_KEYS]:
-            raise _unfilled(key)
+            raise UsageError(
+                f"every basket has one item, and some rows have nothing in {excerpt(key)}. If it is filled only on the "
+                f"first row of each basket, as in many shops' exports, give --fill-down {excerpt(key)}. If those rows "
+                "are in no basket, as views are in a log whose order id is only on purchases, leave them out with "
+                f'--where "{printable(quoted(key))} IS NOT NULL"'
+            )
     for name in sorted({counter[1] for counter in counters if counter[0] == "first rows"}):
         first_rows = counters["first rows", name]
         is_pattern = first_rows == counters["baskets", name] or counters["bits", name] >= UNLIKELY_BITS

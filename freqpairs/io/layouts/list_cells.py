@@ -12,25 +12,25 @@ import pyarrow.compute as pc
 
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.cleaning import as_mask
+from freqpairs.io.layouts.nested_lists import QUOTED, flattened
 from freqpairs.kernels.encoding import spans_of
 from freqpairs.kernels.jit import Array
 
 # This is a quick test for the start of any printed list.
 _MAY_BE_PRINTED = r"^\s*([\[{(<]|(frozenset|set|c|character)\()"
 _EMPTY = r"^\s*((frozen)?set\(\)|character\(0\))\s*$"
-_QUOTED = r'"(?:[^"\\]|\\.)*"|' + r"'(?:[^'\\]|\\.)*'"
-_IN_PARENTHESES = rf"(?:{_QUOTED}|[^()])*"
+_IN_PARENTHESES = rf"(?:{QUOTED}|[^()])*"
 # These are Python's `frozenset({...})` and R's `c(...)`.
 _WRAPPED = rf"^\s*(?:frozenset\((\{{.*\}})\)|c(\({_IN_PARENTHESES},{_IN_PARENTHESES}\)))\s*$"
 # A bare list has no quotes, as in `[a, b [red]]`, `{a,b}` and `(1, 2)`.
 _BARE_LIST = r"""^\s*(?:[\[{]((?:[^\[\]{}'"]|\[[^\[\]'"]*\])*)[\]}]|\(([^()'"]*,[^()'"]*)\))\s*$"""
 # A quoted list is one like `['a', 'b']`, `{"a b",c}` or `('a', 'b')`.
-_QUOTED_LIST = rf"^\s*([\[{{]({_QUOTED}|[^\[\]{{}}]|\[[^\[\]]*\])*[\]}}]|\(\s*({_QUOTED}){_IN_PARENTHESES}\))\s*$"
+_QUOTED_LIST = rf"^\s*([\[{{]({QUOTED}|[^\[\]{{}}]|\[[^\[\]]*\])*[\]}}]|\(\s*({QUOTED}){_IN_PARENTHESES}\))\s*$"
 _R_WITH_NA = r"^\s*c\((.*,)?\s*NA\s*(,.*)?\)\s*$"
 # Between separators, a name may be in double quotes, as in CSV, or in single ones.
 _QUOTED_NAME = r'"(?:[^"]|"")*"|' + r"'[^']*'"
 # This is how pandas and NumPy show an array to people. They leave out the middle of a long one.
-_THREE_ELEMENTS = rf"(\s*({_QUOTED}|[-+.\de]+)){{3}}\s*"
+_THREE_ELEMENTS = rf"(\s*({QUOTED}|[-+.\de]+)){{3}}\s*"
 _DISPLAYED = rf"^\s*(<\w+Array>\n|\[{_THREE_ELEMENTS}\s\.\.\.\s{_THREE_ELEMENTS}\]\s*$)"
 _NULLS = "nan", "None", "null", "NULL"
 
@@ -41,6 +41,7 @@ def split_cells(cells: pa.Array, separator: str) -> pa.Array:
     >>> split_cells(pa.array(["a,NULL", "{a,NULL}", "['a', 'b, c']"]), ",").to_pylist()
     [['a', 'NULL'], ['a', None], ['a', 'b, c']]
     """
+    cells = flattened(cells, separator)
     has_names = _has_quoted_names(cells, separator)
     if not has_names.any() and not _matches(cells, _MAY_BE_PRINTED).any():
         return pc.split_pattern(cells, separator)
@@ -98,7 +99,7 @@ def _name_pattern(separator: str) -> re.Pattern[str]:
 def _element_pattern(separator: str) -> re.Pattern[str]:
     """Matches an element of a printed list, with the same groups. Python may write one as `u'tea'`."""
     between = f",{re.escape(separator.strip())}"
-    return re.compile(rf"(?:u|np\.str_\()?({_QUOTED})\)?(?![^{between}\s])|([^{between}\s][^,]*)")
+    return re.compile(rf"(?:u|np\.str_\()?({QUOTED})\)?(?![^{between}\s])|([^{between}\s][^,]*)")
 
 
 def _names(cell: str, separator: str) -> list[str]:

@@ -70,7 +70,7 @@ class ColumnarFiles:
         self._descriptions = [description for description in self._describe_files(wanted) if description]
         if not self._descriptions:
             raise EmptyInput(f"{self._nonempty_files[0].shown} has no rows")
-        projections = {each.file.shown: each.columns.selection for each in self._descriptions}
+        projections = {each.file.shown: each.columns.projection for each in self._descriptions}
         return common_schema(wanted, projections, as_text)
 
     def scan(self, wanted: Wanted, schema: pa.Schema, filter: "Filter | None") -> Scan[Part]:
@@ -122,7 +122,7 @@ class ColumnarFiles:
                 pieces.append(Piece(file, start, stop, weight, columns._replace(pruned_rows=pruned_rows)))
                 pruned_rows = 0
                 values += sum(group.values for group in groups[start:stop])
-                for name, path in zip(columns.selection.wanted.names, columns.selection.paths, strict=True):
+                for name, path in zip(columns.projection.wanted.names, columns.projection.paths, strict=True):
                     if path:
                         sizes[name] += sum(group.sizes[path[0]] for group in groups[start:stop])
         return pieces, packed_bytes(values, schema, list(sizes.values()))
@@ -205,7 +205,7 @@ def _read_pieces(format: str, schema: pa.Schema, tuning: Tuning, pieces: Iterato
     """This runs in the tasks."""
     for piece in pieces:
         columns: FileColumns = piece.columns
-        projection = columns.selection
+        projection = columns.projection
         if columns.pruned_rows:
             no_rows = projection.take(projection.stored.empty_table(), schema, "")
             yield Part(no_rows, Counters({FILTERED: columns.pruned_rows}))
@@ -220,5 +220,5 @@ def _read_pieces(format: str, schema: pa.Schema, tuning: Tuning, pieces: Iterato
 def _stored_tables(piece: Piece, format: str, tuning: Tuning) -> Iterator[pa.Table]:
     if piece.stop > piece.start:
         with open_reader(piece.file, format, piece.columns.footer) as reader:
-            yield from reader.read(piece.start, piece.stop, piece.columns.selection.stored, tuning)
+            yield from reader.read(piece.start, piece.stop, piece.columns.projection.stored, tuning)
         piece.file.require_unchanged()

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class FileColumns(NamedTuple):
     """What a task needs to know of a file. It travels as the `columns` of each piece of that file."""
 
-    selection: Projection
+    projection: Projection
     footer: Any = None
     pruned_rows: int = 0  # the rows that statistics ruled out, which the file's first piece reports
     zone: "Zone | None" = None  # the zone in which the file gives its times, if that is not UTC
@@ -38,7 +38,7 @@ class FileDescription(NamedTuple):
         """The group's ranges by the wanted names, for the columns that are read in the type that the file stores."""
         if not group.ranges:
             return {}
-        projection = self.columns.selection
+        projection = self.columns.projection
         return {
             name: group.ranges[path[0]]
             for name, path, stored_type in zip(projection.wanted.names, projection.paths, projection.types, strict=True)

@@ -40,7 +40,7 @@ def parquet_spans(pieces: Sequence[Piece], tuning: Tuning) -> ByteRanges | None:
 def _chunks(piece: Piece) -> list[tuple[int, int]]:
     """Where each wanted column of each of its row groups starts and stops."""
     file = Parquet(pa.BufferReader(b""), piece.columns.footer)
-    return file.chunks(piece.start, piece.stop, piece.columns.selection.stored.names)
+    return file.chunks(piece.start, piece.stop, piece.columns.projection.stored.names)
 
 
 def _span_of(piece: Piece, _: IO[bytes]) -> tuple[int, int]:

@@ -1,10 +1,12 @@
 """Input that Spark reads as a DataFrame: the caller's own, a catalog table, or a source that `--format` names.
 
-Its rows are those of `collect()`, and `--where` means what it means to that session.
+Its rows are those of `collect()`, and `--where` means what it means to that session. Only the terms that test the
+elements of a nested log are left to the tasks, which apply them as they do for files.
 """
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
@@ -17,11 +19,14 @@ from pyspark.sql.types import ArrayType, ByteType, DataType, IntegerType, LongTy
 
 from freqpairs.arrays.types import plain_type
 from freqpairs.errors import UsageError
-from freqpairs.io.columns import Wanted, find_column, no_column, quoted
+from freqpairs.io.columns import Wanted, find_column, loosely, no_column, quoted
 from freqpairs.io.files.input_files import InputFile
-from freqpairs.io.row_filters import FILTERED, condition_of
+from freqpairs.io.layouts.times import Clock
+from freqpairs.io.row_filters import FILTERED, RowFilters, Where, condition_of, needed
 from freqpairs.io.tables import Input, Part, Tables, in_blocks
 from freqpairs.io.typed.columnar_files import ColumnarFiles
+from freqpairs.io.typed.projection import ColumnPath, field_in_lists
+from freqpairs.io.unnesting import Unnesting
 from freqpairs.options import Options
 from freqpairs.options.time import Period, written
 from freqpairs.spark.backend import SparkBackend
@@ -32,6 +37,7 @@ from freqpairs.stages.rows import Counters
 from freqpairs.stages.tuning import Tuning
 
 if TYPE_CHECKING:
+    from freqpairs.conditions.condition import Condition
     from freqpairs.io.source import Source
 
 # No setting, calendar or collation changes how Spark reads these types, so Arrow reads the same values.
@@ -43,6 +49,7 @@ class _Resolved(NamedTuple):
 
     name: str  # This is how the DataFrame spells it.
     column: Column
+    lists: tuple[ColumnPath, ...] = ()  # These are the lists that the path of a field goes through.
 
 
 class FrameInput(Input):
@@ -54,16 +61,20 @@ class FrameInput(Input):
         self.name = name
         self._tuning = tuning
         self._backend = backend
-        self._where = options.where  # This is the condition that is still to be applied.
+        self._options = options
         self.details = {"format": "dataframe" if source.frame is not None else options.format or "table"}
         self._frame = _frame_of(source, options, backend)
+        on_rows, self._on_elements = self._split_condition(options)
+        options = replace(options, where=on_rows)
+        self._where = on_rows  # This is the condition that Spark is still to apply.
         pushed = self._pushed_condition(options)
         if pushed:
             self._frame = checked_where(self._frame, pushed, options.where or "")
             if pushed == options.where:
                 self._where = None
-        if options.time_col and options.period != Period():
-            self._frame = self._pruned_to(options.period, self._resolve(options.time_col).column)
+        clock = Clock.of(options)
+        if clock and options.period != Period():
+            self._frame = self._pruned_to(clock.period, self._resolve(clock.name).column)
 
     def schema(self) -> pa.Schema:
         """The names of the columns, and which are lists. Real types are left out, as Arrow may lack some."""
@@ -71,6 +82,30 @@ class FrameInput(Input):
         return pa.schema((name, pa.list_(pa.null()) if is_list[name] else pa.null()) for name in self._frame.columns)
 
     def tables(self, wanted: Wanted) -> Tables:
+        options, condition = self._options, self._on_elements
+        wanted = needed(wanted, condition, options)
+        tables = self._read(wanted)
+        where = Where.of(condition, tables.schema, (), options, self._backend) if condition else None
+        filters = RowFilters.of(wanted, tables.schema, where, options, is_text=False)
+        if not filters.unnesting:
+            return tables
+        return filters.sift(tables, self._backend, self._tuning.table_bytes)
+
+    def _split_condition(self, options: Options) -> "tuple[str | None, Condition | None]":
+        """Split `--where` into the terms about whole rows, and those about the elements of the item's list."""
+        condition = condition_of(options)
+        if condition is None or not options.item_col:
+            return options.where, None
+        lists = self._resolve(options.item_col).lists
+        item_schema = pa.schema([field_in_lists(options.item_col, pa.null(), lists)])
+        unnesting = Unnesting.of(item_schema, options, condition.paths)
+        if not (unnesting and unnesting.serves_condition):
+            return options.where, None
+        list_column = loosely(lists[0][0])
+        on_rows, on_elements = condition.split(lambda name: loosely(name.split(".")[0]) != list_column)
+        return on_rows.text if on_rows else None, on_elements
+
+    def _read(self, wanted: Wanted) -> Tables:
         resolved = [self._resolve(name) for name in wanted.names]
         frame_names = [each.name for each in resolved]
         if not self._where and not wanted.others:
@@ -93,7 +128,8 @@ class FrameInput(Input):
             kept = table.select(range(len(names))).filter(np.asarray(table.column(len(names))))
             return Part(kept.rename_columns(names), Counters({FILTERED: len(table) - len(kept)}))
 
-        schema = pa.schema(zip(wanted.names, map(plain_type, arrow_schema(selected.schema).types), strict=False))
+        types = map(plain_type, arrow_schema(selected.schema).types)
+        schema = pa.schema(map(field_in_lists, wanted.names, types, (each.lists for each in resolved)))
         parts = to_tables(self._backend, selected, table_bytes).map(to_part)
         nbytes = 2 * self._backend.stored_bytes(selected, parts)
         return Tables(parts.map_partitions(lambda each: in_blocks(each, table_bytes)), schema, nbytes)
@@ -142,10 +178,35 @@ class FrameInput(Input):
         index = find_column(name, names, self.name)
         if index is not None:
             return _Resolved(names[index], sql.col(quoted(names[index])))
-        if "." in name:  # It may be a field of a struct.
-            with contextlib.suppress(AnalysisException):
+        if "." in name:
+            if field := self._field_of_structs(name):
+                return field
+            with contextlib.suppress(AnalysisException):  # Spark also knows other paths, such as to a map's value.
                 return _Resolved(name, self._frame[name])
         raise no_column(name, names, self.name)
+
+    def _field_of_structs(self, name: str) -> _Resolved | None:
+        """Follow a name such as `events.item` through structs, and through lists of them."""
+        column_type: DataType = self._frame.schema
+        column = None
+        path: ColumnPath = ()
+        lists: list[ColumnPath] = []
+        for part in name.split("."):
+            while isinstance(column_type, ArrayType):
+                column_type = column_type.elementType
+                lists.append(path)
+            if not isinstance(column_type, StructType):
+                return None
+            index = find_column(part, column_type.names, self.name)
+            if index is None:
+                return None
+            field = column_type.fields[index]
+            column = (
+                sql.col(quoted(field.name)) if column is None else _field_inside_lists(column, field.name, len(lists))
+            )
+            path = (*path, field.name)
+            column_type = field.dataType
+        return None if column is None else _Resolved(name, column, tuple(lists))
 
     def _directly(self, frame_names: dict[str, str]) -> Tables | None:
         """Have the tasks read the DataFrame's Parquet themselves, but only where that surely gives the same rows.
@@ -174,7 +235,7 @@ class FrameInput(Input):
         paths = tuple((name,) for name in wanted.names)
         types = tuple(type_of[name] for name in wanted.names)
         for piece in scan.pieces:
-            if piece.columns.selection.paths != paths or piece.columns.selection.types != types:
+            if piece.columns.projection.paths != paths or piece.columns.projection.types != types:
                 return None
         names = list(frame_names)
         table_bytes = self._tuning.table_bytes
@@ -207,6 +268,13 @@ def _frame_of(source: "Source", options: Options, backend: SparkBackend) -> Data
     if options.table:
         return read_table(backend.session, options.table, settings)
     return backend.session.read.options(**settings).format(options.format or "").load(list(source.locations) or None)
+
+
+def _field_inside_lists(column: Column, name: str, depth: int) -> Column:
+    """Spark reaches a struct's field through one list, but not through more."""
+    if depth <= 1:
+        return column.getField(name)
+    return sql.transform(column, lambda element: _field_inside_lists(element, name, depth - 1))
 
 
 def _reads_alike(column_type: DataType) -> bool:

@@ -106,3 +106,27 @@ def test_a_column_that_is_merely_sparse_is_not_refused(share, shuffled):
         frame = frame.sample(frac=1, random_state=seed) if shuffled else frame
         result = freqpairs.mine(frame, where="coupon is null or coupon = 'x'", task_memory="64k", **KEYWORDS)
         assert pairs_of(result) == pairs_of(freqpairs.mine(frame, **KEYWORDS))
+
+
+def purchases_among_views(save):
+    """A log whose order id and price are only on purchases, and whose orders all have one item."""
+    lines = [f"buy,p{order},{order},5\nview,v{order},,\n" for order in range(1, 21)]
+    return save("log.csv", "event,item,order,price\n" + "".join(lines))
+
+
+@pytest.mark.parametrize("condition", ["event = 'buy'", "event = 'buy' AND price > 0", "`order` IS NOT NULL"])
+def test_rows_that_the_condition_rules_out_do_not_ask_for_it(cli, save, condition):
+    run = cli("mine", purchases_among_views(save), *COLUMNS, "--where", condition)
+    assert (run.summary["baskets"], run.pairs) == (20, {})
+
+
+def test_rows_with_no_item_do_not_ask_for_it(cli, save):
+    assert cli("mine", save("log.csv", "order,item,page\n1,a,x\n,,y\n2,b,x\n,,z\n"), *COLUMNS).summary["baskets"] == 2
+
+
+def test_the_refusal_gives_both_meanings_and_each_remedy_works(cli, save):
+    path = purchases_among_views(save)
+    cli("mine", path, *COLUMNS).refused("--fill-down 'order'", '--where "`order` IS NOT NULL"')
+    cli("mine", path, *COLUMNS, "--where", "price > 0").refused("--fill-down 'order'")
+    assert cli("mine", path, *COLUMNS, "--where", "price > 0 AND `order` IS NOT NULL").pairs == {}
+    assert len(cli("mine", path, *COLUMNS, "--fill-down", "order").pairs) == 20

@@ -67,7 +67,7 @@ def far_from_utc(monkeypatch):
 )
 def test_what_a_time_means(far_from_utc, value, how, meant):
     format, unit = (how, None) if how and "%" in how else (None, how)
-    times = Clock("at", format, unit, Period()).read(pa.chunked_array([[value, None]]))
+    times = Clock("at", (format,) if format else (), unit, Period()).read(pa.chunked_array([[value, None]]))
     assert times.tolist() == [instant(meant) if meant else BAD, MISSING]
 
 
