@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from freqpairs.analysis import nesting
-from freqpairs.analysis.selection import list_starts, table_of
+from freqpairs.analysis.selection import list_scores, list_starts, table_of
 from freqpairs.arrays import text_lengths
 from freqpairs.backends.base import Backend, Data, Shared
 from freqpairs.errors import UsageError, excerpt
@@ -205,7 +205,7 @@ class ListColumns(ColumnsOfPairs):
 
     def _columns(self, items: FrequentItems, labels: pa.Array | None, pairs: Pairs) -> NamedColumns:
         table = table_of(items, pairs)
-        numbers = {"pair_count": pairs.counts.astype(np.int64), "score": MEASURES[self.rank_by].of(table)}
+        numbers = {"pair_count": pairs.counts.astype(np.int64), "score": list_scores(items, pairs, self.rank_by)}
         numbers |= {name: MEASURES[name].of(table) for name in self.options.measures}
         columns = _named_item("item", items, labels, pairs.rows)
         columns["rank"] = None  # This keeps its place, and `_tables` fills it in.

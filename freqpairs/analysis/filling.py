@@ -35,7 +35,12 @@ class Filling:
     def of(
         cls, frequent: FrequentItems, all_items: FrequentItems, rules: PartnerRules, per_item: int, batch_rows: int
     ) -> "Filling":
-        queue = order_by([rules.partner_group, -all_items.consequent_counts, all_items.alphabetical])
+        popularity = [-all_items.consequent_counts]
+        if all_items.marked_counts is not None:
+            # With --trend, the items of the recent baskets come first, in the order of their counts there.
+            is_recent = all_items.marked_counts > 0
+            popularity = [-all_items.marked_counts, np.where(is_recent, 0, -all_items.consequent_counts)]
+        queue = order_by([rules.partner_group, *popularity, all_items.alphabetical])
         queue = queue[all_items.consequent_counts[queue] > 0]
         groups = rules.partner_group[queue]
         starts = np.searchsorted(groups, rules.group, "left")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -10,9 +11,12 @@ from freqpairs.analysis.partner_rules import Rulebook
 from freqpairs.backends.base import Shared
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.selection import best_of_runs, contenders
+from freqpairs.kernels.shortlist import Shortlist
 from freqpairs.measures import MEASURES
 from freqpairs.measures.contingency import ContingencyTable
+from freqpairs.measures.sums import WEIGHT_UNIT, Sum
 from freqpairs.stages.frequent import FrequentItems
+from freqpairs.stages.pair_stage import ShortlistOf
 from freqpairs.stages.pairs import Pairs
 from freqpairs.stages.top import Select
 
@@ -29,6 +33,28 @@ def table_of(items: FrequentItems, pairs: Pairs) -> ContingencyTable:
         occurrences=items.totals.occurrences[segments],
         ordered_pairs=items.totals.ordered_pairs[segments],
     )
+
+
+def list_scores(items: FrequentItems, pairs: Pairs, ranking: str) -> Array:
+    """The scores of partners in lists. Where lists are made, the marked baskets are the recent ones of --trend."""
+    scores = MEASURES[ranking].of(table_of(items, pairs))
+    if items.trends is not None:
+        scores = scores * items.trends[pairs.partners]
+    return scores
+
+
+def early_shortlist(pair_filter: "PairFilter", ranking: str, per_item: int) -> ShortlistOf | None:
+    """How stage 2 can drop partners as it counts them. It cannot where a filter might remove the better ones."""
+    if MEASURES[ranking].prior_weight is None or pair_filter != PairFilter():
+        return None
+    return partial(_shortlist, ranking, per_item)
+
+
+def _shortlist(ranking: str, per_item: int, items: FrequentItems) -> Shortlist:
+    prior_weight = MEASURES[ranking].prior_weight
+    assert prior_weight is not None
+    bonuses = WEIGHT_UNIT * prior_weight(items.counts, items.totals.occurrences[items.segment_of])
+    return Shortlist(per_item, bonuses, np.ones(len(items)) if items.trends is None else items.trends)
 
 
 def list_starts(pairs: Pairs) -> Array:
@@ -104,12 +130,13 @@ class ListSelection:
     def lists(self, items: FrequentItems, pairs: Pairs, rankings: Sequence[str]) -> list[Pairs]:
         """The lists of a batch's items under each of the rankings, best partner first."""
         partners = self._allowed_partners(items, pairs)
+        # A trend may lift any partner above those that beat it in count and rarity.
+        prunable = [ranking for ranking in rankings if MEASURES[ranking].prunable and items.trends is None]
         # A partner that beats another also passes the filters if that one does, so the filters may come second.
-        candidates = {
-            is_pruned: self.pair_filter.strong_enough(items, self._pruned(items, partners) if is_pruned else partners)
-            for is_pruned in {MEASURES[ranking].prunable for ranking in rankings}
-        }
-        return [self._best(items, candidates[MEASURES[ranking].prunable], ranking) for ranking in rankings]
+        pruned = self.pair_filter.strong_enough(items, self._pruned(items, partners)) if prunable else Pairs.none()
+        if len(prunable) < len(rankings):
+            partners = self.pair_filter.strong_enough(items, partners)
+        return [self._best(items, pruned if ranking in prunable else partners, ranking) for ranking in rankings]
 
     def _allowed_partners(self, items: FrequentItems, pairs: Pairs) -> Pairs:
         if not self.mirrored:
@@ -127,6 +154,12 @@ class ListSelection:
         measure = MEASURES[ranking]
         if measure.unsigned:
             candidates = candidates[table_of(items, candidates).excess > 0]
-        scores = measure.of(table_of(items, candidates))
+        # A shortlist takes a pass over all items, which only a large batch repays.
+        if measure.prior_weight is not None and len(candidates) > len(items):
+            shortlist = _shortlist(ranking, self.per_item, items)
+            candidates = candidates[
+                shortlist.contenders(candidates.rows, candidates.partners, candidates.sum(Sum.WEIGHT))
+            ]
+        scores = list_scores(items, candidates, ranking)
         scores = np.where(np.isnan(scores), -np.inf, scores)
         return candidates[best_of_runs(candidates.rows, scores, items.alphabetical[candidates.partners], self.per_item)]

@@ -38,7 +38,7 @@ class TrialItems(NamedTuple):
             counts, alphabetical = np.zeros((2, len(every)), np.int64)
             counts[ranks_of_recent] = recent.consequent_counts
             alphabetical[ranks_of_recent] = recent.alphabetical
-            recent = replace(every, counts=counts, alphabetical=alphabetical, role_counts=None)
+            recent = replace(every, counts=counts, alphabetical=alphabetical, role_counts=None, marked_counts=None)
         held_out_ranks = np.full(len(every), len(held_out), np.uint32)
         held_out_ranks[ranks_of_held_out] = np.arange(len(held_out))
         return cls(every, recent, len(learned), held_out, ranks_of_held_out, held_out_ranks)
@@ -71,6 +71,7 @@ def _with_new_items(known: FrequentItems, others: FrequentItems) -> tuple[Freque
         segments=segments,
         baskets=baskets,
         role_counts=(padded(known.antecedent_counts), padded(known.consequent_counts)) if known.role_counts else None,
+        marked_counts=None if known.marked_counts is None else padded(known.marked_counts),
     )
     return every, ranks
 

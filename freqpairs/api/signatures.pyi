@@ -80,12 +80,14 @@ class _ForRules(_ForPairs, total=False):
 
 class _RecommendKeywords(_ForRules, total=False):
     per_item: int | None
+    trend: str | datetime.timedelta | None
     fill: str | None
     nested: bool
     rank_by: str | None
 
 class _EvaluateKeywords(_ForRules, total=False):
     per_item: int | None
+    trend: str | datetime.timedelta | None
     fill: str | None
     nested: bool
     rank_by: str | Iterable[str] | None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from freqpairs.commands.base import CountingCommand
 from freqpairs.commands.recommend import FIRST_LOOK_NOTICE, FIRST_LOOK_THRESHOLD, ListOptions, parse_rankings
 from freqpairs.errors import UsageError
+from freqpairs.measures import sums_for
 from freqpairs.options import time, values
 from freqpairs.options.base import Scope, option
 from freqpairs.summary import Summary
@@ -36,8 +37,8 @@ def _parse_holdout(value: Any) -> str | Fraction:
 class EvaluateOptions(ListOptions):
     # fmt: off
     rank_by: tuple[str, ...] = option(
-        "analysis", "a measure that ranks partners; can be repeated (default: llr, confidence and cosine)",
-        parse_rankings, "MEASURE", default=())
+        "analysis", "a measure that ranks partners; can be repeated (default: basket_share, confidence, llr and "
+        "cosine)", parse_rankings, "MEASURE", default=())
     holdout: str | Fraction = option(
         "analysis", "score on the baskets that begin in so long before the newest event, such as 7d, or on a "
         "scattered share of them, such as 10%", _parse_holdout, "AMOUNT")
@@ -48,7 +49,7 @@ class EvaluateOptions(ListOptions):
 
     def check(self) -> None:
         for ranking in self.rank_by:
-            self.require_suitable(ranking, "--rank-by")
+            self.require_ranking(ranking)
         if not self.holdout:
             raise UsageError(
                 "evaluate needs --holdout, how much of the input to score on: the newest baskets, such as 7d with "
@@ -98,23 +99,25 @@ class Evaluate(CountingCommand[EvaluateOptions]):
 
         # Open the input, and part its baskets before anything is counted.
         if isinstance(options.holdout, str):
-            sides = holdout.hold_out_newest(run, options.holdout)
+            sides = holdout.hold_out_newest(run, options.holdout, options.trend)
         else:
-            sides = holdout.hold_out_share(run, options.holdout)
+            sides = holdout.hold_out_share(run, options.holdout, options.trend)
 
         # Count the baskets to learn from. Best-sellers need the counts of all items, frequent or not.
-        counts = counting.count_pairs(sides.opened, sides.learned, for_lists=True)
+        counts = counting.count_pairs(sides.opened, sides.learned, for_lists=True, sums=sums_for(options.rank_by))
         every_item = partial(counting.every_item, sides.opened, purpose="for best-sellers", remedy="Leave some out")
         learned = every_item(sides.learned)
         recent = every_item(sides.recent) if sides.recent else None
         items = TrialItems.of(learned, every_item(sides.held_out), recent)
 
         # Select the lists of every ranking from that one count, and score them on the held-out baskets.
-        baselines = {BEST_SELLERS: selecting.filling_for(counts, items.every, options.per_item)}
+        filling = selecting.filling_for(counts, items.every, options.per_item)
+        without_trend = replace(items.every, marked_counts=None)
+        baselines = {BEST_SELLERS: selecting.filling_for(counts, without_trend, options.per_item)}
         if items.recent is not None:
             baselines[RECENT_BEST_SELLERS] = selecting.filling_for(counts, items.recent, options.per_item)
         selection = ListSelection(sides.opened.pair_filter, options.per_item, counts.pairs.mirrored)
-        trial = Trial(selection, options.rank_by, baselines[BEST_SELLERS], is_filled=bool(options.fill), items=items)
+        trial = Trial(selection, options.rank_by, filling, is_filled=bool(options.fill), items=items)
         scores = score_lists(trial, baselines, counts.pairs, sides.held_out, columns)
 
         # Publish the scores. What was left out is reported for both sides together.

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from freqpairs import limits
 from freqpairs.commands.base import CountingCommand
-from freqpairs.errors import UsageError, counted
+from freqpairs.errors import UsageError, counted, excerpt
 from freqpairs.measures import MEASURES, sums_for
-from freqpairs.options import Options, values
+from freqpairs.options import Options, time, values
 from freqpairs.options.base import Scope, option
 from freqpairs.summary import Summary
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from freqpairs.pipeline.answer import Answer
 
 # Those that suit the other options are the defaults of `evaluate`, and the first of them is that of `recommend`.
-DEFAULT_RANKINGS = "llr", "confidence", "cosine"
+DEFAULT_RANKINGS = "basket_share", "confidence", "llr", "cosine"
 # Lists that were cut from the commonest pairs would not be those of a real run, so a first look takes no --top.
 FIRST_LOOK_THRESHOLD = {"min_count": 2}
 FIRST_LOOK_NOTICE = "no threshold was given, so these are the lists for --min-count 2"
@@ -46,6 +46,9 @@ class ListOptions(Options):
     # fmt: off
     per_item: int = option(
         "analysis", "how many partners to list for each item (default: 10)", values.count(limits.TOP), "K", default=10)
+    trend: str | None = option(
+        "analysis", "favour partners that sold more than usual in so long before the newest event, such as 28d",
+        time.duration, "DURATION")
     fill: str | None = option(
         "shop", "popular: give every item a list, made up to --per-item with the commonest items",
         values.one_of("popular"), "HOW")
@@ -55,22 +58,41 @@ class ListOptions(Options):
 
     @property
     def default_rankings(self) -> tuple[str, ...]:
-        return tuple(filter(self.suits, DEFAULT_RANKINGS))
+        return tuple(name for name in DEFAULT_RANKINGS if self.suits(name) and self._objection_to(name) is None)
+
+    def require_ranking(self, ranking: str) -> None:
+        """Refuse a --rank-by that has no meaning with the other options."""
+        self.require_suitable(ranking, "--rank-by")
+        if objection := self._objection_to(ranking):
+            raise UsageError(f"--rank-by asks for {excerpt(ranking)}, which {objection}")
+
+    def check(self) -> None:
+        if self.trend and not self.time_col:
+            raise UsageError("--trend needs --time-col, the column that says when each row happened")
+        super().check()
+
+    def _objection_to(self, ranking: str) -> str | None:
+        if MEASURES[ranking].sums and (self.pairs_need_times or self.event_col):
+            return "needs whole baskets, so it cannot be used with --within, --ordered or --event-col. Use confidence"
+        if self.trend and not MEASURES[ranking].takes_trend:
+            choices = " or ".join(name for name, measure in MEASURES.items() if measure.takes_trend)
+            return f"--trend cannot scale. Use {choices}, or drop --trend"
+        return None
 
 
 @dataclass(frozen=True)
 class RecommendOptions(ListOptions):
     # fmt: off
     rank_by: str = option(
-        "analysis", "the measure that ranks partners (default: llr, or confidence with --within or --ordered)",
-        _parse_one_ranking, "MEASURE")
+        "analysis", "the measure that ranks partners (default: basket_share, or confidence with --within, --ordered "
+        "or --event-col)", _parse_one_ranking, "MEASURE")
     # fmt: on
 
     def with_defaults(self) -> Self:
         return replace(super().with_defaults(), rank_by=self.rank_by or self.default_rankings[0])
 
     def check(self) -> None:
-        self.require_suitable(self.rank_by, "--rank-by")
+        self.require_ranking(self.rank_by)
         super().check()
 
 
@@ -91,8 +113,8 @@ class Recommend(CountingCommand[RecommendOptions]):
         return ListColumns(options, options.rank_by, filled=bool(options.fill), nested=options.nested)
 
     def run(self, run: "Run[RecommendOptions]") -> "Answer":
-        from freqpairs.analysis.selection import ListSelection
-        from freqpairs.pipeline import counting, opening, selecting, summarizing
+        from freqpairs.analysis.selection import ListSelection, early_shortlist
+        from freqpairs.pipeline import counting, opening, recent, selecting, summarizing
 
         options = run.options
         columns = self.columns(options)
@@ -101,8 +123,11 @@ class Recommend(CountingCommand[RecommendOptions]):
         opened = opening.open_input(run)
 
         # Count the items, and then every partner of each frequent one.
-        engine = counting.pack_baskets(opened)
-        counts = counting.count_pairs(opened, engine, for_lists=True, sums=sums_for([options.rank_by]))
+        engine = recent.pack_with_trend(opened, options.trend)
+        shortlist_of = early_shortlist(opened.pair_filter, options.rank_by, options.per_item)
+        counts = counting.count_pairs(
+            opened, engine, for_lists=True, sums=sums_for([options.rank_by]), shortlist_of=shortlist_of
+        )
 
         # Select each item's best partners, in the task that counted them.
         selection = ListSelection(opened.pair_filter, options.per_item, counts.pairs.mirrored)

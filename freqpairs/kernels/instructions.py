@@ -35,6 +35,12 @@ def above_in_line(array: Array, index: Any, value: Any) -> np.uint64:
 
 
 @instruction
+def masked_above_in_line(array: Array, index: Any, value: Any, mask: Any) -> np.uint64:
+    """Compare like `above_in_line`, but only the bits of each element that are set in `mask`."""
+    raise NotImplementedError
+
+
+@instruction
 def copy_line(target: Array, place: Any, source: Array, index: Any) -> None:
     """Copy the line that starts at `source[index]` to `target[place]` and on."""
     raise NotImplementedError

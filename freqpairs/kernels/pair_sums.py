@@ -9,6 +9,7 @@ from freqpairs.kernels.instructions import LINE, prefetch
 from freqpairs.kernels.jit import ONE, Array, Out, index_type, kernel, u64
 from freqpairs.kernels.pairs import Matrix, PairCounter, Ranked, SparseRows, aligned_zeros, concatenate_as, index_bounds
 from freqpairs.kernels.ranked import TaggedBaskets
+from freqpairs.kernels.shortlist import LONGEST_LIST, STRETCH, Shortlist
 from freqpairs.kernels.sum_rows import TAG_SHIFT
 from freqpairs.measures.sums import WEIGHT_UNIT, Sum
 
@@ -28,8 +29,14 @@ class SumCounter(PairCounter):
     """Counts rows from tagged baskets and partial counts, and takes the matrix's `sums` beside the counts."""
 
     def __init__(
-        self, matrix: Matrix, baskets: Sequence[Ranked], rows: Array, partials: Sequence[SparseRows] = ()
+        self,
+        matrix: Matrix,
+        baskets: Sequence[Ranked],
+        rows: Array,
+        partials: Sequence[SparseRows] = (),
+        shortlist: Shortlist | None = None,
     ) -> None:
+        """With a `shortlist`, partners that cannot be in it may be left out. So it is only for final counts."""
         super().__init__(matrix, baskets, rows, partials)
         numbers = range(len(matrix.sums))
         partial_sums = [partial.sums[number] for number in numbers for partial in partials]
@@ -38,6 +45,11 @@ class SumCounter(PairCounter):
         self._count_shift = _count_shift(matrix)
         addends = np.array([_ADDENDS[name] for name in matrix.sums], np.uint8)
         self._sum_types = addends, np.array([name.is_marked_only for name in matrix.sums])
+        has_shared_weight = self._count_shift > 0 and matrix.sums[0] == Sum.WEIGHT
+        if shortlist is None or shortlist.length > LONGEST_LIST or not has_shared_weight:
+            shortlist = Shortlist(0, np.empty(0), np.empty(0))
+        self._merit_terms = shortlist.for_kernel()
+        self._best = np.empty(shortlist.length)
 
     def _prepare(self, baskets: Sequence[Ranked], is_row: Array) -> None:
         matrix, end = self._matrix, len(self._matrix.first)
@@ -53,8 +65,8 @@ class SumCounter(PairCounter):
         visits = np.empty(bounds[-1] + 1, u64)
         _find_visits(joined.ranks, joined.tags, is_row, matrix.mirrored, cursors, visits)
         self._index = bounds, visits
-        # Each plane starts on a cache line, and ends in a line of zeros.
-        width = (end // LINE + 2) * LINE
+        # Each plane starts on a cache line, is read in whole stretches, and ends in zeros.
+        width = (end // STRETCH + 2) * STRETCH
         planes = aligned_zeros(width * (len(matrix.sums) + 1), u64)
         touched = np.empty(end // sum_rows.SPARSE_ROW + LINE, index_type(end))
         self._scratch = planes, touched
@@ -72,7 +84,8 @@ class SumCounter(PairCounter):
             (*self._partials, self._partial_sums),
             self._sum_types,
             self._count_shift,
-            self._scratch,
+            self._merit_terms,
+            (*self._scratch, self._best),
             (*output, self._sums.reshape(-1).view(u64)),
         )
 

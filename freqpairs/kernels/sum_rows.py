@@ -10,17 +10,18 @@ import numpy as np
 
 from freqpairs.kernels.instructions import (
     LINE,
-    above_in_line,
     copy_line,
     copy_run,
     equal_in_line,
     leading_zeros,
+    masked_above_in_line,
     prefetch,
     trailing_zeros,
 )
 from freqpairs.kernels.jit import ONE, Array, Outs, inlined, kernel, u64
 from freqpairs.kernels.pair_rows import BATCH
 from freqpairs.kernels.ranked import MARK_SHIFT
+from freqpairs.kernels.shortlist import STRETCH, hopeless_weight, is_contender, merit_of, note_merit
 
 # What a basket adds to a sum.
 ADD_ONE = 0
@@ -46,6 +47,7 @@ def sum_rows(
     partials: tuple[Array, ...],
     sum_types: tuple[Array, ...],
     count_shift: int,
+    merit_terms: tuple[Array, ...],
     scratch: Outs,
     output: Outs,
 ) -> tuple[int, int]:
@@ -53,13 +55,15 @@ def sum_rows(
 
     `sum_types` says for each sum what a basket adds, and whether only marked baskets do. The sums of `partials`, and
     those of the output, lie one after another in one array.
+
+    If the scratch heap `best` is not empty, only a row's `shortlist` is emitted. The shared sum is then the weight.
     """
     ranks, firsts, stops, min_counts = rows
     basket_ranks, values = baskets
     bounds, visits = index
     runs, run_bounds, run_offsets, run_partners, _, _ = partials
     addends, _ = sum_types
-    planes, touched = scratch
+    planes, touched, best = scratch
     lengths, partners, counts, sums = output
     sum_count = len(addends)
     width = len(planes) // (sum_count + 1)
@@ -102,10 +106,13 @@ def sum_rows(
         row_start = size
         least_word = u64(min_counts[done]) << shift
         is_sparse = int(added) * SPARSE_ROW < stop - first
+        best[:] = 0
         if is_sparse:
             size = _emit_each(words, touched[:added], least_word, partners, sums, size)
+            size = _keep_contenders(partners, sums, row_start, size, shared_mask, merit_terms, best, True)
         else:
-            size = _emit_range(words, first, stop, least_word, partners, sums, size)
+            size = _emit_range(words, first, stop, least_word, shared_mask, merit_terms, best, partners, sums, size)
+        size = _keep_contenders(partners, sums, row_start, size, shared_mask, merit_terms, best, False)
         for entry in range(row_start, size):
             counts[entry] = sums[entry] >> shift
             sums[entry] &= shared_mask
@@ -214,18 +221,63 @@ def _emit_each(
 
 @inlined
 def _emit_range(
-    words: Array, first: int, stop: int, least_word: np.uint64, partners: Array, emitted: Array, size: np.uint64
+    words: Array,
+    first: int,
+    stop: int,
+    least_word: np.uint64,
+    weight_mask: np.uint64,
+    merit_terms: tuple[Array, ...],
+    best: Array,
+    partners: Array,
+    emitted: Array,
+    size: np.uint64,
 ) -> np.uint64:
-    """Do as `_emit_each` does for all partners from `first` up to `stop`, a line at a time."""
+    """Do as `_emit_each` does for all partners from `first` up to `stop`, but leave out those that are no contenders.
+
+    One vector comparison rules out most lines: by their weights if those must be high, and otherwise by their counts.
+    """
     zeros_start = len(words) - WORDS_IN_LINE  # A plane ends in padding, which is always zero.
-    start = first - first % WORDS_IN_LINE
-    while start < stop:
-        frequent_bits = above_in_line(words, start, least_word - ONE)
-        while frequent_bits:
-            partner = u64(start) + trailing_zeros(frequent_bits)
+    for stretch in range(first // STRETCH, (stop + STRETCH - 1) // STRETCH):
+        mask, too_low = ~u64(0), least_word - ONE
+        if len(best):
+            weight = hopeless_weight(stretch, merit_terms, best)
+            if weight:
+                mask, too_low = weight_mask, weight
+        passing_bits = u64(0)
+        for offset in range(0, STRETCH, WORDS_IN_LINE):
+            passing_bits |= masked_above_in_line(words, stretch * STRETCH + offset, too_low, mask) << u64(offset)
+        stretch_start = size
+        while passing_bits:
+            partner = u64(stretch * STRETCH) + trailing_zeros(passing_bits)
             partners[size], emitted[size] = partner, words[partner]
+            size += u64(words[partner] >= least_word)
+            passing_bits &= passing_bits - ONE  # This clears the lowest set bit.
+        size = _keep_contenders(partners, emitted, stretch_start, size, weight_mask, merit_terms, best, True)
+        for offset in range(0, STRETCH, WORDS_IN_LINE):
+            copy_line(words, stretch * STRETCH + offset, words, zeros_start)
+    return size
+
+
+@inlined
+def _keep_contenders(
+    partners: Array,
+    emitted: Array,
+    start: np.uint64,
+    stop: np.uint64,
+    weight_mask: np.uint64,
+    merit_terms: tuple[Array, ...],
+    best: Array,
+    are_new: bool,
+) -> np.uint64:
+    """Drop what cannot make the list from the output between `start` and `stop`. Returns where it then ends."""
+    if not len(best):
+        return stop
+    size = start
+    for entry in range(start, stop):
+        merit = merit_of(emitted[entry] & weight_mask, partners[entry], merit_terms)
+        if is_contender(merit, best):
+            if are_new:
+                note_merit(merit, best)
+            partners[size], emitted[size] = partners[entry], emitted[entry]
             size += ONE
-            frequent_bits &= frequent_bits - ONE  # This clears the lowest set bit.
-        copy_line(words, start, words, zeros_start)
-        start += WORDS_IN_LINE
     return size

@@ -7,10 +7,13 @@ As `--help` lists the names, NumPy is imported only inside the functions that ne
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from freqpairs.measures.sums import Sum
+from freqpairs.measures.sums import WEIGHT_UNIT, Sum
 
 if TYPE_CHECKING:
     from freqpairs.measures.contingency import Array, ContingencyTable
+
+# `basket_share` gives every item this many imagined baskets of best-sellers, which steady the rare items.
+PRIOR_BASKETS = 20
 
 
 class Measure(NamedTuple):
@@ -25,10 +28,15 @@ class Measure(NamedTuple):
     # A partner that shares more baskets with the item, and is no commoner, always scores higher. `recommend` may
     # then pass over most partners without scoring them. A test checks this against the lists from scoring them all.
     prunable: bool = False
-    # It is a column only if --measures asks for it.
+    # --measures can ask for it as a column. Each of the others is always a column, or only ranks lists.
     optional: bool = True
     # Its formula reads these sums, which are taken only for a run that needs them. They need whole baskets.
     sums: tuple[Sum, ...] = ()
+    # It is a chance that the partner is bought, so --trend may scale it.
+    takes_trend: bool = False
+    # Among one item's partners, it rises with the pair's weight in baskets plus this function of the partner's count
+    # and the `occurrences`. Most partners can then be dropped as they are counted. The same test checks this.
+    prior_weight: "Callable[[Array, Array], Array] | None" = None
 
     def of(self, table: "ContingencyTable") -> "Array":
         """Its value for each pair of the table. That is NaN where the formula gives 0/0."""
@@ -86,10 +94,19 @@ def _npmi(t: "ContingencyTable") -> "Array":
     return _ratio(np.log1p(t.excess / (t.a * t.b)), np.log1p((t.n - t.both) / t.both), otherwise=1)
 
 
+def _prior_weight(partner_count: "Array", occurrences: "Array") -> "Array":
+    return PRIOR_BASKETS * partner_count / occurrences
+
+
+def _basket_share(t: "ContingencyTable") -> "Array":
+    """The chance that one of the other items in a basket with the first item is the second."""
+    return (t.sum(Sum.WEIGHT) / WEIGHT_UNIT + _prior_weight(t.b, t.occurrences)) / (t.a + PRIOR_BASKETS)
+
+
 MEASURES = {
     "pair_count": Measure(lambda t: t.both, prunable=True, optional=False),
     "support": Measure(lambda t: t.both / t.n, prunable=True, optional=False),
-    "confidence": Measure(lambda t: t.both / t.a, directed=True, prunable=True, optional=False),
+    "confidence": Measure(lambda t: t.both / t.a, directed=True, prunable=True, optional=False, takes_trend=True),
     "lift": Measure(lambda t: t.both * t.n / (t.a * t.b), against_chance=True, prunable=True, optional=False),
     "leverage": Measure(lambda t: t.excess / (t.n * t.n), against_chance=True, prunable=True),
     "conviction": Measure(_conviction, directed=True, against_chance=True, prunable=True),
@@ -102,6 +119,9 @@ MEASURES = {
     "chi_squared": Measure(_chi_squared, against_chance=True, unsigned=True, prunable=True),
     "llr": Measure(_llr, against_chance=True, unsigned=True, prunable=True),
     "npmi": Measure(_npmi, against_chance=True, prunable=True),
+    "basket_share": Measure(
+        _basket_share, directed=True, optional=False, sums=(Sum.WEIGHT,), takes_trend=True, prior_weight=_prior_weight
+    ),
 }
 OPTIONAL_MEASURES = tuple(name for name, measure in MEASURES.items() if measure.optional)
 

@@ -14,6 +14,7 @@ from freqpairs.pipeline.opening import OpenedInput
 from freqpairs.stages.engine import Engine, PairCounts
 from freqpairs.stages.frequent import FrequentItems, Threshold
 from freqpairs.stages.items import ItemCounts
+from freqpairs.stages.pair_stage import ShortlistOf
 from freqpairs.stages.rows import Baskets
 from freqpairs.stages.top import top_rounds
 
@@ -36,7 +37,14 @@ def pack_baskets(opened: OpenedInput, baskets: Baskets | None = None) -> Engine:
     return engine
 
 
-def count_pairs(opened: OpenedInput, engine: Engine, *, for_lists: bool = False, sums: Collection[Sum] = ()) -> Counts:
+def count_pairs(
+    opened: OpenedInput,
+    engine: Engine,
+    *,
+    for_lists: bool = False,
+    sums: Collection[Sum] = (),
+    shortlist_of: ShortlistOf | None = None,
+) -> Counts:
     """Count the pairs that reach the threshold, or the `--top` commonest of those that pass the filters.
 
     For lists, each item's partners are counted together, so that one task can choose among all of them. The
@@ -48,7 +56,8 @@ def count_pairs(opened: OpenedInput, engine: Engine, *, for_lists: bool = False,
         *_, final_round = top_rounds(engine, opened.query, top, competing, sums)
         return Counts(opened, engine, final_round.found, final_round.counted, final_round.floors)
     items = engine.items(opened.query)
-    return Counts(opened, engine, items, engine.pairs(items, mirrored=for_lists, sums=sums), items.frequent.min_counts)
+    pairs = engine.pairs(items, mirrored=for_lists, sums=sums, shortlist_of=shortlist_of)
+    return Counts(opened, engine, items, pairs, items.frequent.min_counts)
 
 
 def every_item(opened: OpenedInput, engine: Engine, *, purpose: str, remedy: str) -> FrequentItems:

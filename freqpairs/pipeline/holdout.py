@@ -17,6 +17,7 @@ from freqpairs.options import Options
 from freqpairs.options.time import MOST, nanoseconds, written
 from freqpairs.pipeline.counting import pack_baskets
 from freqpairs.pipeline.opening import OpenedInput, open_input
+from freqpairs.pipeline.recent import with_recent_marked
 from freqpairs.stages.engine import COUNT_ITEMS, Engine
 from freqpairs.stages.rows import Baskets, Rows
 from freqpairs.stages.scattered import scattered, with_keys
@@ -33,8 +34,8 @@ class Sides(NamedTuple):
     recent: Engine | None = None  # The baskets that begin in as long a time before the cutoff, if there are any.
 
 
-def hold_out_newest(run: Run[Options], duration: str) -> Sides:
-    """Hold out the baskets that begin in the last `duration` before the newest event."""
+def hold_out_newest(run: Run[Options], duration: str, trend: str | None) -> Sides:
+    """Hold out the baskets that begin in the last `duration` before the newest event. A trend ends at the cutoff."""
     _, options, tuning, backend = run
     # --last counts back from the cutoff, which is known only once the input has been read.
     opened = open_input(run._replace(options=replace(options, last=None)))._replace(run=run)
@@ -49,14 +50,14 @@ def hold_out_newest(run: Run[Options], duration: str) -> Sides:
         since = max(-MOST, cutoff - nanoseconds(options.last) + 1)
         earlier = earlier._replace(rows=earlier.rows.map(partial(_events_since, since)))
         opened = opened._replace(input=opened.input._replace(period=opened.input.period._replace(since=since)))
-    learned = pack_baskets(opened, earlier)
+    learned = pack_baskets(opened, with_recent_marked(earlier, trend, cutoff))
     held_out = Engine(backend, later, tuning, None)
     recent_engine = Engine(backend, recent, tuning, options.max_basket_size)
     _uncache(run, baskets)
     return Sides(opened, learned, held_out, cutoff, recent_engine if recent_engine.census.lengths else None)
 
 
-def hold_out_share(run: Run[Options], share: Fraction) -> Sides:
+def hold_out_share(run: Run[Options], share: Fraction, trend: str | None) -> Sides:
     """Hold out a fixed share of the baskets, scattered all over the input."""
     tuning, backend = run.tuning, run.backend
     opened = open_input(run)
@@ -64,7 +65,8 @@ def hold_out_share(run: Run[Options], share: Fraction) -> Sides:
         baskets = opened.input.baskets
         baskets = whole_baskets(backend, baskets, tuning) if baskets.keyed else with_keys(baskets)
         baskets = baskets._replace(rows=baskets.rows.cache())
-    kept, chosen = sides(baskets, scattered(share))
+        kept, chosen = sides(baskets, scattered(share))
+        kept = with_recent_marked(kept, trend)
     held_out = Engine(backend, chosen, tuning, None)
     learned = pack_baskets(opened, kept)
     _uncache(run, baskets)

@@ -14,7 +14,7 @@ from freqpairs.stages.bitmap import bucket_count, build_bitmap
 from freqpairs.stages.blocks import pack, take_census
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.items import ItemCounts, ItemSurvey, Query, count_items, frequent_items
-from freqpairs.stages.pair_stage import PairStage
+from freqpairs.stages.pair_stage import PairStage, ShortlistOf
 from freqpairs.stages.pairs import Pairs
 from freqpairs.stages.plan import Plan, Workload, choose_plan
 from freqpairs.stages.rows import Baskets
@@ -71,11 +71,19 @@ class Engine:
         self._survey = item_counts.survey
         return item_counts
 
-    def pairs(self, item_counts: ItemCounts, *, mirrored: bool = False, sums: Collection[Sum] = ()) -> PairCounts:
+    def pairs(
+        self,
+        item_counts: ItemCounts,
+        *,
+        mirrored: bool = False,
+        sums: Collection[Sum] = (),
+        shortlist_of: ShortlistOf | None = None,
+    ) -> PairCounts:
         """Broadcast the frequent items, plan stage 2, and build the bitmap if it is asked for.
 
         Pairs that have a direction come once, in the row of their antecedent, whether or not they are `mirrored`.
-        Each pair carries the `sums`, and their counterparts for the other direction.
+        Each pair carries the `sums`, and their counterparts for the other direction. Mirrored rows may leave out
+        partners that cannot be in the shortlist.
         """
         frequent = item_counts.frequent
         all_sums = self._with_counterparts(sums)
@@ -97,7 +105,8 @@ class Engine:
             bitmap = backend.share(bits)
             bitmap_figures = {"buckets": buckets, "frequent_buckets": int(np.unpackbits(bits.bits).sum())}
         with backend.stage(COUNT_PAIRS, quiet=True):
-            pairs = PairStage(items, bitmap, plan, digest, tuning.task_bytes, mirrored, all_sums).count(self.blocks)
+            stage = PairStage(items, bitmap, plan, digest, tuning.task_bytes, mirrored, all_sums, shortlist_of)
+            pairs = stage.count(self.blocks)
         return PairCounts(pairs, items, plan, bitmap_figures, mirrored)
 
     def _with_counterparts(self, sums: Collection[Sum]) -> tuple[Sum, ...]:

@@ -76,6 +76,18 @@ class FrequentItems:
         can_follow = self.consequent_counts >= min_count
         return (can_lead * ANTECEDENT | can_follow * CONSEQUENT).astype(np.uint8)
 
+    @cached_property
+    def trends(self) -> Array | None:
+        """If baskets are marked: for each item, the root of its count among them over what its whole count suggests.
+
+        One is added to both, which keeps the ratio near 1 for a rare item.
+        """
+        if self.marked_counts is None or self.marked_totals is None:
+            return None
+        marked_share = self.marked_totals.occurrences[self.segment_of] / self.totals.occurrences[self.segment_of]
+        trends: Array = np.sqrt((self.marked_counts + 1) / (self.counts * marked_share + 1))
+        return trends
+
     def ranks(self, items: Columns) -> Array:
         """The rank of each of a block's items, or `len(self)` if it is not frequent."""
         return self._lookup.positions(items)

@@ -1,7 +1,7 @@
 """Stage 2, the paper's second pass: count the pairs of frequent items, with one shuffle (see `plan`)."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from freqpairs.kernels.jit import Array
 from freqpairs.kernels.pair_sums import SumCounter
 from freqpairs.kernels.pairs import Matrix, PairCounter, Ranked, SparseRows
 from freqpairs.kernels.ranked import TaggedBaskets, halve, halve_tagged, route, route_tagged
+from freqpairs.kernels.shortlist import Shortlist
 from freqpairs.kernels.windows import Windows
 from freqpairs.measures.sums import Sum
 from freqpairs.stages.blocks import Block
@@ -31,6 +32,8 @@ class _Receipt(NamedTuple):
 
 
 _Parcel = Ranked | SparseRows | _Receipt  # routed baskets, or partial counts
+# It says which partners are wanted. Each task calls it, so that the arrays of the result need not be sent.
+ShortlistOf = Callable[[FrequentItems], Shortlist]
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class PairStage:
     task_bytes: int
     mirrored: bool
     sums: tuple[Sum, ...]
+    shortlist_of: ShortlistOf | None
 
     def count(self, blocks: Data[Block]) -> Data[Pairs]:
         return blocks.map_partitions(self._send).shuffle(self.plan.owners).map_numbered(self._receive)
@@ -59,10 +63,15 @@ class PairStage:
         return np.flatnonzero(mask[owner :: self.plan.owners]) * self.plan.owners + owner
 
     def _counter(
-        self, matrix: Matrix, baskets: Sequence[Ranked], rows: Array, partials: Sequence[SparseRows] = ()
+        self,
+        matrix: Matrix,
+        baskets: Sequence[Ranked],
+        rows: Array,
+        partials: Sequence[SparseRows] = (),
+        shortlist: Shortlist | None = None,
     ) -> PairCounter:
         if self.sums:
-            return SumCounter(matrix, baskets, rows, partials)
+            return SumCounter(matrix, baskets, rows, partials, shortlist)
         return PairCounter(matrix, baskets, rows, partials)
 
     def _send(self, blocks: Iterable[Block]) -> Iterator[tuple[int, _Parcel]]:
@@ -120,8 +129,8 @@ class PairStage:
         baskets: list[Ranked] = []
         partials: list[SparseRows] = []
 
-        def counter_of_all_held() -> PairCounter:
-            counter = self._counter(matrix, baskets, self._owned(routed, owner), partials)
+        def counter_of_all_held(shortlist: Shortlist | None = None) -> PairCounter:
+            counter = self._counter(matrix, baskets, self._owned(routed, owner), partials, shortlist)
             baskets.clear()
             partials.clear()
             return counter
@@ -146,7 +155,8 @@ class PairStage:
                 room = max(room, 2 * held_bytes)
         require_unchanged(self.digest, digest)
         yield Pairs.none(counters)
-        for batch in counter_of_all_held().count(rows, items.min_counts[items.segment_of[rows]]):
+        shortlist = self.shortlist_of(items) if self.shortlist_of and self.mirrored else None
+        for batch in counter_of_all_held(shortlist).count(rows, items.min_counts[items.segment_of[rows]]):
             yield Pairs(
                 rows=np.repeat(batch.rows, batch.lengths),
                 partners=batch.partners,

@@ -1,7 +1,9 @@
 """Rules, recommendations, segments, labels and the profile, against the naive counter."""
 
 import math
+from collections import Counter
 from fractions import Fraction
+from itertools import permutations
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +12,7 @@ import pytest
 import freqpairs
 from freqpairs.measures import MEASURES, Measure
 from freqpairs.measures.contingency import ContingencyTable
+from freqpairs.measures.sums import WEIGHT_UNIT, Sum
 from tests import naive
 
 BASKETS = naive.as_text(naive.random_baskets(21))
@@ -27,10 +30,17 @@ def directed(baskets, min_count):
     return pairs | {(b, a): count for (a, b), count in pairs.items()}
 
 
-def naive_lists(baskets, min_count, per_item, rank_by="llr"):
+def naive_lists(baskets, min_count, per_item, rank_by="basket_share"):
     counts, n, lists = naive.item_counts(baskets), len(baskets), {}
     rules = directed(baskets, min_count)
-    table = ContingencyTable(*np.array([(both, counts[a], counts[b], n) for (a, b), both in rules.items()]).T)
+    weights = Counter()
+    for basket in map(set, baskets):
+        weights.update({pair: WEIGHT_UNIT // (len(basket) - 1) for pair in permutations(basket, 2)})
+    table = ContingencyTable(
+        *np.array([(both, counts[a], counts[b], n) for (a, b), both in rules.items()]).T,
+        sums={Sum.WEIGHT: np.array([weights[pair] for pair in rules])},
+        occurrences=counts.total(),
+    )
     for ((a, b), both), score in zip(rules.items(), MEASURES[rank_by].of(table), strict=True):
         if not MEASURES[rank_by].unsigned or both * n > counts[a] * counts[b]:
             lists.setdefault(a, []).append((math.inf if math.isnan(score) else -score, b))

@@ -40,6 +40,10 @@ def above_in_line(_typing_context: Any, array: Any, index: Any, value: Any) -> A
     return _compare_line(">", array, index)
 
 
+def masked_above_in_line(_typing_context: Any, array: Any, index: Any, value: Any, mask: Any) -> Any:
+    return _compare_line(">", array, index, is_masked=True)
+
+
 def copy_line(_typing_context: Any, target: Any, place: Any, source: Any, index: Any) -> Any:
     if not target.mutable:
         return None  # Numba reports this as a typing error.
@@ -84,19 +88,26 @@ def folded_product(_typing_context: Any, one: Any, other: Any) -> Any:
     return numba.uint64(numba.uint64, numba.uint64), generate
 
 
-def _compare_line(comparison: str, array: Any, index: Any) -> Any:
+def _compare_line(comparison: str, array: Any, index: Any, *, is_masked: bool = False) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = arguments[2]
         vector = ir.VectorType(value.type, 8 * _LINE_BYTES // array.dtype.bitwidth)
         elements = builder.load(_address(context, builder, signature.args, arguments, vector, _LINE_BYTES), align=1)
-        # LLVM fills a vector with one value by putting it in the first lane, and shuffling that lane into all others.
-        in_first_lane = builder.insert_element(vector(None), value, cgutils.int32_t(0))
-        all_zeros = ir.VectorType(cgutils.int32_t, vector.count)(None)
-        in_every_lane = builder.shuffle_vector(in_first_lane, in_first_lane, all_zeros)
-        outcomes = builder.icmp_unsigned(comparison, elements, in_every_lane)
+        if is_masked:
+            elements = builder.and_(elements, _in_every_lane(builder, vector, arguments[3]))
+        outcomes = builder.icmp_unsigned(comparison, elements, _in_every_lane(builder, vector, value))
         return builder.zext(builder.bitcast(outcomes, ir.IntType(vector.count)), _WORD)
 
+    if is_masked:
+        return numba.uint64(array, index, array.dtype, array.dtype), generate
     return numba.uint64(array, index, array.dtype), generate
+
+
+def _in_every_lane(builder: Any, vector: Any, value: Any) -> Any:
+    """LLVM fills a vector with one value by putting it in the first lane, and shuffling that lane into all others."""
+    in_first_lane = builder.insert_element(vector(None), value, cgutils.int32_t(0))
+    all_zeros = ir.VectorType(cgutils.int32_t, vector.count)(None)
+    return builder.shuffle_vector(in_first_lane, in_first_lane, all_zeros)
 
 
 def _address(context: Any, builder: Any, types: Any, arguments: Any, pointee: Any, bytes_accessed: int) -> Any:
