@@ -102,7 +102,7 @@ def _first_fault(sample: Sample, all_rules: bool) -> str | None:
 
 
 def _full_rows(sample: Sample) -> str | None:
-    """Baskets differ in size, so lines that all have one width and no empty cell are taken for a table."""
+    """Baskets differ in size, so lines that all have one width and no padding are taken for a table."""
     if not _has_full_rows(sample) or sample.options.skip_cols:  # --skip-cols already says that the rest are items.
         return None
     return (
@@ -117,7 +117,8 @@ def _has_full_rows(sample: Sample) -> bool:
     if sample.separator == WHITE_SPACE or len(sample.rows) < TABLE_LINES:
         return False
     width = len(sample.rows[len(sample.rows) // 2])
-    return width > 1 and nearly_all((len(row) == width and all(row) for row in sample.rows), len(sample.rows))
+    # Padding leaves one end of a line empty. A gap between filled ends is a table's missing value.
+    return width > 1 and nearly_all((len(row) == width and row[0] for row in sample.rows), len(sample.rows))
 
 
 def _marks(sample: Sample) -> str | None:

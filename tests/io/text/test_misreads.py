@@ -137,9 +137,11 @@ def test_ten_full_lines_of_one_width_are_a_table(separator):
         assert "--no-header" in fault(log[:10], separator)
         assert "--no-header" in fault([[*row, ""] for row in log], separator)
         assert "--no-header" in fault([*log, log[0][:1]], separator)
+        assert "--no-header" in fault([[row[0], "", *row[1:]] for row in log], separator)
         assert not fault(log[:9], separator)
         assert not fault(log, " ")
     assert not fault([[*basket, "", ""][:4] for basket in baskets(300)], separator)
+    assert not fault([["", "", *basket][-4:] for basket in baskets(300)], separator)
 
 
 @pytest.mark.parametrize("mark", ["-1", "0", ">", "THEN", "<sep>"])
