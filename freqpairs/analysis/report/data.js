@@ -128,9 +128,15 @@ function firstOfEach(list, keyOf) {
   });
 }
 
-/** Searches ignore case and accents. */
+/** Searches ignore case and accents, and the curly quotes and long dashes that phones type for the plain ones. */
 function fold(text) {
-  return text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+  return text
+    .normalize("NFD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .replace(/[‘’ʼ´`]/g, "'")
+    .replace(/[“”„]/g, '"')
+    .replace(/[–—]/g, "-")
+    .toLowerCase();
 }
 
 /** The items that each hold every word of the query. */

@@ -67,7 +67,7 @@ function drawLegend({ low, high, stops }) {
 
 function describeHeatMap(segment, isWhole) {
   const colours = measure === "lift"
-    ? "Teal pairs meet more often than chance would have it, and orange pairs less often."
+    ? `Teal pairs have a lift above 1, and orange pairs below. ${LIFT_AND_CHANCE}`
     : "Darker cells are better partners.";
   say("heat-title", data.hasItemCounts ? "The commonest items, side by side" : "The items of the commonest pairs");
   say("heat-hint", paragraph(

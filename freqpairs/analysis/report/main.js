@@ -92,10 +92,9 @@ function showRows() {
 
   let segment, drawnWidth;
   const lookup = new Lookup();
-  const choose = (item) => {
+  const choose = (record) => {
     byId("item-search").value = "";
-    lookup.choose(item);
-    byId("lookup").scrollIntoView({ block: "nearest" });
+    lookup.open(record);
   };
   const columns = [
     itemColumn(WORDS.items[0], (row) => row.a, choose),

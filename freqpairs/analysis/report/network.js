@@ -1,10 +1,11 @@
 // Draws the strongest pairs as a network of dots and lines.
 
 // The menu of what makes a pair strong. The first entry is the default.
+const EXTRA_BASKETS = (row) => row.excess;
 const COMMONEST = { Commonest: (row) => row.pair_count };
 const STRENGTHS = {
   score: { "Highest score": (row) => row.score, ...COMMONEST },
-  lift: { "Most baskets beyond chance": (row) => row.excess, "Highest lift": (row) => row.lift, ...COMMONEST },
+  lift: { "Most extra baskets": EXTRA_BASKETS, "Highest lift": (row) => row.lift, ...COMMONEST },
   confidence: { ...COMMONEST, "Highest confidence": (row) => Math.max(row.confidence, row.confidence_ba ?? 0) },
 }[measure];
 // If the nodes take more of the chart's area than this, their names cover each other.
@@ -12,7 +13,8 @@ const FULLEST = 0.47;
 
 function drawNetwork(segment, choose) {
   const width = byId("network").clientWidth;
-  const ranked = sorted(pairsOf(segment), STRENGTHS[byId("strength").value]);
+  const strength = STRENGTHS[byId("strength").value];
+  const ranked = sorted(pairsOf(segment), strength);
   // Below a partial segment's depth, stronger rows may be missing.
   const certain = isPartial(segment) ? ranked.slice(0, segment.depth) : ranked;
   const strongest = distinctPairs(certain.slice(0, 200)).slice(0, width / 17);
@@ -44,8 +46,9 @@ function drawNetwork(segment, choose) {
 
   const hint = paragraph(
     `The top ${links.length}.`,
+    strength === EXTRA_BASKETS && "Extra baskets are those beyond a lift of 1.",
     `A thicker line means more baskets${isDirected ? ", and an arrow points to the second item" : ""}.`,
-    `${isTouchScreen ? "Tap" : "Click"} an item to look it up.`,
+    `${isTouchScreen ? "Tap" : "Click"} an item or a line to look it up.`,
   );
   say("network-hint", links.length ? hint : "There are no pairs.");
   const layers = [

@@ -106,9 +106,8 @@ function markAt(event, view, layers) {
 
 function tipOf(record) {
   if (record instanceof Item) return [record.fullName];
-  const names = isRankedLists ? ["pair_count", "score"] : ["pair_count", "support", measure];
-  const title = `${record.a.fullName} ${isDirected || measure !== "lift" ? "→" : "+"} ${record.b.fullName}`;
-  return [title, ...names.map((name) => `${heading(name)}: ${formatted(name, record[name])}`)];
+  const title = `${record.a.fullName} ${PAIR_SIGN} ${record.b.fullName}`;
+  return [title, ...pairFacts(record).map((fact) => fact.join(": "))];
 }
 
 /**
@@ -134,7 +133,7 @@ function mount(id, plot, layers, choose) {
     box.onclick = (event) => {
       const isDrag = pressed.pointerType !== "touch" && Math.hypot(event.x - pressed.x, event.y - pressed.y) > 4;
       const record = !isDrag && markAt(pressed, view, layers);
-      if (record) choose(record.a ?? record);
+      if (record) choose(record);
     };
     return view;
   });

@@ -1,77 +1,133 @@
 // Draws a dot for each pair, by how common it is and how closely its items are tied.
 
 const MOST_DOTS = 5000;
+// Above MOST_DOTS, one dot is drawn for each cell of a grid with this many cells a side, which is about as fine as a
+// dot. Drawing them all would take seconds, and look the same.
+const GRID_CELLS = 150;
 
-/** There may be too many values to pass as arguments. */
-function extent(values) {
-  return [values.reduce((x, y) => Math.min(x, y), Infinity), values.reduce((x, y) => Math.max(x, y), -Infinity)];
-}
+/** One axis of the plot: where each row lies on it, the part of it that is in view, and its ticks. */
+class ScatterAxis {
+  constructor(rows, coordinateOf) {
+    this.coordinateOf = coordinateOf;
+    // There may be too many values to pass to Math.min as arguments.
+    const values = rows.length ? rows.map(coordinateOf) : [0];
+    const low = values.reduce((x, y) => Math.min(x, y));
+    const high = values.reduce((x, y) => Math.max(x, y));
+    this.isLog = low > 0 && high >= 10 * low;
+    if (this.isLog) {
+      const margin = (high / low) ** 0.05;
+      this.range = new Bokeh.Range1d({ start: low / margin, end: high * margin });
+    } else {
+      const margin = 0.05 * (high - low || Math.abs(high) || 1);
+      this.range = new Bokeh.Range1d({ start: low - margin, end: high + margin });
+    }
+    this.ticker = new Bokeh.FixedTicker({ ticks: [] });
+  }
 
-/** Round ticks for a log axis, or null if the values suit a linear one. */
-function logTicks(values) {
-  const [low, high] = extent(values).map(Math.log10);
-  if (!Number.isFinite(low) || high - low < 1) return null;
-  const steps = high - low < 3 ? [1, 2, 5] : [1];
-  const powers = Array.from({ length: Math.ceil(high - low) + 2 }, (_, i) => Math.floor(low) + i);
-  return powers.flatMap((power) => steps.map((step) => Number(`${step}e${power}`)));
-}
+  /** Where a row lies across the view, from 0 to 1. It is outside that span for a row that is out of view. */
+  position(row) {
+    const scaled = this.isLog ? Math.log : (value) => value;
+    const start = scaled(this.range.start);
+    return (scaled(this.coordinateOf(row)) - start) / (scaled(this.range.end) - start);
+  }
 
-/** One point for each cell of a grid about as fine as a dot. Drawing them all would take seconds, and look the same. */
-function thinned(points, axes) {
-  const [across, up] = axes.map(([values, isLog]) => {
-    const scaled = isLog ? values.map(Math.log) : values;
-    const [low, high] = extent(scaled);
-    return scaled.map((value) => Math.round((150 * (value - low)) / (high - low || 1)));
-  });
-  const taken = new Set();
-  return points.filter((_, i) => !taken.has(across[i] * 1000 + up[i]) && taken.add(across[i] * 1000 + up[i]));
+  shows(row) {
+    const value = this.coordinateOf(row);
+    return this.range.start <= value && value <= this.range.end;
+  }
+
+  /** Puts round ticks on the part in view. Less than a power of ten gets evenly spaced ones, even on a log axis. */
+  updateTicks() {
+    const { start, end } = this.range;
+    if (!this.isLog || end < 10 * start) {
+      this.ticker.ticks = new Bokeh.BasicTicker().get_ticks_no_defaults(start, end, NaN, 6).major;
+      return;
+    }
+    const digits = end < 1000 * start ? [1, 2, 5] : [1];
+    const ticks = [];
+    for (let power = Math.floor(Math.log10(start)); power <= Math.log10(end); power++) {
+      ticks.push(...digits.map((digit) => Number(`${digit}e${power}`)));
+    }
+    this.ticker.ticks = ticks;
+  }
 }
 
 function drawScatter(segment, choose) {
-  const all = measure === "lift" ? distinctPairs(segment.rows) : bothWays(pairsOf(segment));
-  const finite = all.filter((row) => Number.isFinite(row[measure]));
+  const pairs = measure === "lift" ? distinctPairs(segment.rows) : bothWays(pairsOf(segment));
+  const finite = pairs.filter((row) => Number.isFinite(row[measure]));
   const x = (row) => (isRankedLists ? row.pair_count : 100 * row.support);
   const y = (row) => row[measure] * (measure === "confidence" ? 100 : 1);
-  const [xs, ys] = [finite.map(x), finite.map(y)];
-  const [xTicks, yTicks] = [logTicks(xs), logTicks(ys)];
-  const points = finite.length > MOST_DOTS ? thinned(finite, [[xs, xTicks], [ys, yTicks]]) : finite;
+  const across = new ScatterAxis(finite, x);
+  const up = new ScatterAxis(finite, y);
+  const plot = scatterFigure(across, up);
+  const dots = marks(plot, "scatter", [], { x, y, fill_color: rgb(TEAL), line_color: null });
+  const layer = { records: [], distance: (row, _, pixelsTo) => pixelsTo(x(row), y(row)) };
+
+  // The ticks and the thinning follow what is in view, so that a zoom brings back the dots that overlapped.
+  const update = () => {
+    const inView = finite.filter((row) => across.shows(row) && up.shows(row));
+    layer.records = inView.length > MOST_DOTS ? thinned(inView, across, up) : inView;
+    dots.data_source.data = columnsOf(layer.records, { x, y });
+    dots.glyph.setv(layer.records.length > 1000 ? { size: 5, fill_alpha: 0.3 } : { size: 8, fill_alpha: 0.55 });
+    across.updateTicks();
+    up.updateTicks();
+    // This goes under the plot, so that the plot stays in place when a zoom changes it.
+    say("scatter-note", paragraph(
+      isPartial(segment) && `${heldOf(segment)} Gaps may be rows that it leaves out.`,
+      layer.records.length < inView.length &&
+        `Of dots that overlap, one is drawn: ${whole(layer.records.length)} of ${whole(inView.length)}.`,
+      finite.length < pairs.length && `Not drawn: ${whole(pairs.length - finite.length)} with no finite score.`,
+    ));
+  };
+  update();
+  // A zoom changes both ranges, and one update serves for the two.
+  let frame;
+  for (const { range } of [across, up]) {
+    range.change.connect(() => {
+      cancelAnimationFrame(frame);
+      frame = requestAnimationFrame(update);
+    });
+  }
+  say("scatter-title", isRankedLists ? "Score against count" : `Support against ${measure}`);
+  say("scatter-hint", paragraph(
+    "Each dot is a pair: commoner to the right, more closely tied towards the top.",
+    measure === "lift" && LIFT_AND_CHANCE,
+    !isTouchScreen && "Drag to zoom.",
+  ));
+  return mount("scatter", plot, [layer], choose);
+}
+
+function thinned(rows, across, up) {
+  const cell = (axis, row) => Math.round(GRID_CELLS * axis.position(row));
+  return firstOfEach(rows, (row) => cell(across, row) * (GRID_CELLS + 1) + cell(up, row));
+}
+
+/** The empty plot, with its axes and its grid. */
+function scatterFigure(across, up) {
   const width = byId("scatter").clientWidth;
   const plot = figure({
     width,
     height: Math.min(560, width + 20),
-    x_axis_type: xTicks ? "log" : "linear",
-    y_axis_type: yTicks ? "log" : "linear",
+    x_range: across.range,
+    y_range: up.range,
+    x_axis_type: across.isLog ? "log" : "linear",
+    y_axis_type: up.isLog ? "log" : "linear",
     x_axis_label: isRankedLists ? heading("pair_count") : "Support (% of baskets)",
     y_axis_label: measure === "confidence" ? "Confidence (%)" : heading(measure),
     tools: isTouchScreen ? [] : "box_zoom",
   });
-  for (const [axis, ticks] of [[plot.xaxes[0], xTicks], [plot.yaxes[0], yTicks]]) {
-    if (ticks) axis.ticker = new Bokeh.FixedTicker({ ticks });
+  for (const [axis, { ticker }] of [[plot.xaxes[0], across], [plot.yaxes[0], up]]) {
     axis.setv({
+      ticker,
       formatter: new Bokeh.BasicTickFormatter({ use_scientific: false }),
       axis_label_text_font: FONT, axis_label_text_font_style: "normal", major_label_text_font: FONT,
       major_label_text_font_size: TEXT.text_font_size,
       axis_line_color: "#c3ccd4", major_tick_line_color: "#c3ccd4", minor_tick_line_color: null,
     });
   }
-  for (const grid of plot.grids) grid.setv({ ticker: [plot.xaxes, plot.yaxes][grid.dimension][0].ticker });
+  for (const grid of plot.grids) grid.ticker = grid.dimension === 0 ? across.ticker : up.ticker;
   if (measure === "lift") {
     plot.add_layout(new Bokeh.Span({ location: 1, dimension: "width", line_color: rgb(RUST), line_dash: "dashed" }));
   }
-  const crowded = points.length > 1000;
-  marks(plot, "scatter", points, {
-    x, y, size: crowded ? 5 : 8, fill_color: rgb(TEAL), fill_alpha: crowded ? 0.3 : 0.55, line_color: null,
-  });
-  const sentences = [
-    "Each dot is a pair: commoner to the right, more closely tied towards the top.",
-    measure === "lift" && "A lift of 1 is chance.",
-    !isTouchScreen && "Drag to zoom.",
-    isPartial(segment) && `${heldOf(segment)} Gaps may be rows that it leaves out.`,
-    points.length < finite.length && `Of dots that overlap, one is drawn: ${whole(points.length)} in all.`,
-    finite.length < all.length && `Not drawn: ${whole(all.length - finite.length)} with no finite score.`,
-  ];
-  say("scatter-title", isRankedLists ? "Score against count" : `Support against ${measure}`);
-  say("scatter-hint", sentences.filter(Boolean).join(" "));
-  const distance = (row, _, pixelsTo) => pixelsTo(x(row), y(row));
-  return mount("scatter", plot, [{ records: points, distance }], choose);
+  return plot;
 }

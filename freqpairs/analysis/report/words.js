@@ -33,6 +33,24 @@ function meaning() {
   );
 }
 
+/** Which way the pairs in an item's list go, when they have a direction. */
+function directionOfPartners() {
+  const { ordered, event_col, from, to } = run.options;
+  const terms = [
+    event_col && `its ${event_col} is ${from} and the partner's is ${to}`,
+    ordered && "the partner comes after it",
+  ].filter(Boolean);
+  return `From this item → to each partner: ${terms.join(", and ")}.`;
+}
+
+// Wherever the page compares lift with chance, it says this.
+const LIFT_AND_CHANCE =
+  "A lift of 1 is chance only if all baskets are the same size: items that are bought in large baskets get a higher " +
+  "lift, even if they are unrelated.";
+
+// What stands between the two items of a pair. Only lift without a direction is the same both ways.
+const PAIR_SIGN = isDirected || measure !== "lift" ? "→" : "+";
+
 const HEADINGS = {
   pair_count: isDirected || run.options.within ? "Baskets with the pair" : "Baskets with both",
   count_a: "Baskets with A",
@@ -68,6 +86,12 @@ function formatted(name, value) {
   if (data.wholeNumbers?.includes(name) || Math.abs(value) >= 1000) return whole(Math.round(value));
   if (value !== 0 && Math.abs(value) < 1e-6) return value.toExponential(2);
   return precise(value);
+}
+
+/** The heading and the value of each number that the charts show of a pair. */
+function pairFacts(row) {
+  const names = isRankedLists ? ["pair_count", "score"] : ["pair_count", "support", measure];
+  return names.map((name) => [heading(name), formatted(name, row[name])]);
 }
 
 const segmentName = (position) => shownName(position) ?? "(none)";

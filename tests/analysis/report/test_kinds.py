@@ -42,6 +42,9 @@ def test_directed_rules_say_their_direction_and_period(report, save, visit):
     )
     assert [row[:3] for row in cells(page)] == [["a", "b", "4"], ["b", "a", "1"]]
     assert cells(page, "#partners") == [["b", "4", "100%"]]
+    assert page.text_content("#direction") == (
+        "From this item → to each partner: its kind is view and the partner's is buy, and the partner comes after it."
+    )
     assert page.text_content("#scatter-title") == "Support against confidence"
     assert sorted(dot["x"] for dot in marks(page, "#scatter", "Scatter")) == [25, 100]
     forth, back = (arrow["angle"] for arrow in marks(page, "#network", "Scatter"))
@@ -51,6 +54,7 @@ def test_directed_rules_say_their_direction_and_period(report, save, visit):
 def test_pairs_within_a_window_show_confidence_both_ways(report, save, visit):
     page = visit(report("mine", save("log.csv", EVENTS + "5,2026-03-05 09:00,view,a\n"), *LOG, "--within", "1h"))
     assert cells(page, "#partners") == [["b", "4", "80.0%"]]
+    assert page.text_content("#direction") == ""
     assert sorted(dot["y"] for dot in marks(page, "#scatter", "Scatter")) == [80, 100]
 
 

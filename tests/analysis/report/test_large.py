@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import pyarrow as pa
 import pytest
+from playwright.sync_api import expect
 
 import freqpairs
 from freqpairs.analysis.report import ReportFile, choice, content
@@ -106,7 +107,7 @@ def test_a_look_up_gives_the_best_partners_and_says_of_how_many(counted, visit):
     page.click("#partners th:has-text('Baskets with both') button")
     assert page.text_content("#partners-note").endswith("Those that this page lacks may come before them.")
 
-    assert f"of the {len(rows):,} pairs" in page.text_content("#scatter-hint")
+    assert f"of the {len(rows):,} pairs" in page.text_content("#scatter-note")
     commonest = {label["text"] for label in marks(page, "#heat", "Text")}
     among = [row for row in rows if {row["item_a"], row["item_b"]} <= commonest]
     assert (len(commonest), len(marks(page, "#heat", "Rect"))) == (20, 2 * len(among))
@@ -158,6 +159,76 @@ def test_ten_thousands_of_rows_are_held_whole(report, save, visit):
     assert path.stat().st_size < 2_000_000
 
 
+def test_a_zoom_brings_back_the_thinned_dots_and_has_ticks_of_its_own(counted, visit):
+    rows, path = counted("mine", orders(3000, 200), most_rows=100_000)
+    page = visit(path)
+    axes = """() => {
+        const { model } = Bokeh.index.roots.find((view) => view.el.closest("#scatter"));
+        return [[model.x_range, model.below], [model.y_range, model.left]].map(([{ start, end }, [axis]]) =>
+            [start, end, axis.ticker.ticks.filter((tick) => start <= tick && tick <= end)]);
+    }"""
+    thinned = marks(page, "#scatter", "Scatter")
+    assert f"one is drawn: {len(thinned):,} of {len(rows):,}" in page.text_content("#scatter-note")
+    unzoomed = page.evaluate(axes)
+
+    x, y = np.median([dot["at"] for dot in thinned], axis=0)
+    page.mouse.move(x - 25, y - 25)
+    page.mouse.down()
+    page.mouse.move(x + 25, y + 25, steps=3)
+    page.mouse.up()
+    expect(page.locator("#scatter-note")).to_be_empty()
+    (left, right, x_ticks), (bottom, top, y_ticks) = page.evaluate(axes)
+    assert min(len(x_ticks), len(y_ticks)) >= 3
+
+    def in_view(dots):
+        return sorted((x, y) for x, y in dots if left <= x <= right and bottom <= y <= top)
+
+    expected = in_view((100 * row["support"], row["lift"]) for row in rows)
+    assert sorted((dot["x"], dot["y"]) for dot in marks(page, "#scatter", "Scatter")) == expected
+    assert len(expected) > len(in_view((dot["x"], dot["y"]) for dot in thinned))
+
+    page.click("#reset")
+    expect(page.locator("#scatter-note")).to_contain_text(f"{len(thinned):,} of")
+    assert page.evaluate(axes) == unzoomed
+
+
+def test_a_pairs_mark_shows_that_pair_even_if_the_list_lacks_it(counted, visit):
+    rows, path = counted("mine")
+    page = visit(path)
+    cell = min(marks(page, "#heat", "Rect"), key=lambda cell: (cell["y"], -cell["x"]))
+    page.mouse.click(*cell["at"])
+    one, other = page.locator("#pair button").all_text_contents()
+    names = [label["text"] for label in marks(page, "#heat", "Text")]
+    assert one == names[-1] and other in names[-3:]
+    [row] = [row for row in rows if {row["item_a"], row["item_b"]} == {one, other}]
+    count, _, lift = page.locator("#pair dd").all_text_contents()
+    assert (int(count), float(lift)) == (row["pair_count"], pytest.approx(row["lift"], rel=0.005))
+    assert page.text_content("#chosen") == one
+    assert other not in [partner for partner, *_ in cells(page, "#partners")]
+
+    page.click(f"#pair button:text-is('{other}')")
+    assert page.text_content("#chosen") == other
+    expect(page.locator("#pair")).to_be_hidden()
+
+
+def test_a_tap_on_a_small_phone_shows_the_name_and_the_note_of_a_partial_list(counted, visit):
+    labels = {f"i{number}": f"A product with a name that takes three lines, number {number}" for number in range(150)}
+    _, path = counted("mine", most_rows=4000, labels=pa.table({"id": list(labels), "name": list(labels.values())}))
+    page = visit(path, phone=True)
+    page.set_viewport_size({"width": 390, "height": 560})
+    choose(page, "#strength", "Highest lift")  # The commonest items have whole lists, which need no note.
+    page.tap("#partners th:has-text('Lift') button")
+    for tap in (
+        lambda: page.touchscreen.tap(*marks(page, "#network", "Scatter")[0]["at"]),  # from above
+        lambda: page.locator("#partners td button").last.tap(),  # from the end of the list itself
+        lambda: page.locator("#table td button").last.tap(),  # from below
+    ):
+        tap()
+        assert page.locator("#answer").bounding_box()["height"] > 560
+        expect(page.locator("#chosen")).to_be_in_viewport(ratio=1)
+        expect(page.locator("#partners-note")).to_be_in_viewport(ratio=1)
+
+
 def test_long_names_cannot_make_the_page_large(report, save, visit, monkeypatch):
     monkeypatch.setattr(content, "MOST_BYTES", 100_000)
     noise = [hashlib.shake_128(bytes(number)).hexdigest(300) for number in range(2000)]
@@ -171,7 +242,7 @@ def test_long_names_cannot_make_the_page_large(report, save, visit, monkeypatch)
     page = visit(path)
     page.fill("#item-search", "absent")
     assert page.text_content("#chosen") == "No such item on this page"
-    assert page.text_content("#matches") == f"This page has {len(data['item.id']):,} of the 4,000 items."
+    assert page.text_content("#matches > small") == f"This page has {len(data['item.id']):,} of the 4,000 items."
 
 
 def test_of_too_many_segments_the_page_has_the_largest(counted, visit, monkeypatch):

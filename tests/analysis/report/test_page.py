@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 
 import pyarrow as pa
@@ -5,6 +6,10 @@ import pyarrow.parquet as pq
 import pytest
 from playwright.sync_api import expect
 
+import freqpairs
+from freqpairs.analysis.report import ReportFile
+from freqpairs.backends.local import LocalBackend
+from freqpairs.stages.result_rows import ResultRows
 from tests.analysis.report.pages import SHOP, cells, choose, downloaded, hover, marks
 
 HOSTILE = ["</script><img src=//127.0.0.1/x onerror=alert(1)>", "<b>x</b>", "$$x$$", "%{y}", "@x $data", "<!--<script>"]
@@ -16,6 +21,10 @@ def test_numbers_search_sort_and_look_up(report, save, visit):
     assert page.locator("#numbers dd").all_text_contents() == ["12", "4", "4", "3", "2"]
     assert page.text_content("#coverage") == "This page holds the whole result."
     assert cells(page)[0] == ["bread", "milk", "5", "7", "8", "41.7%", "71.4%", "62.5%", "1.07"]
+
+    for hint in "#heat-hint", "#scatter-hint":
+        assert "chance only if all baskets are the same size" in page.text_content(hint)
+    assert page.text_content("main").count("chance") == 2
 
     for lifts in (["2.40", "1.07", "0.900"], ["0.900", "1.07", "2.40"]):
         page.click("#table th:has-text('Lift') button")
@@ -163,7 +172,7 @@ def test_a_drag_zooms_and_is_no_click(report, save, visit):
     page.mouse.down()
     page.mouse.move(x - 2, y - 2, steps=4)
     page.mouse.up()
-    assert marks(page, "#scatter", "Scatter")[0]["at"] != [x, y]
+    assert [x, y] not in [dot["at"] for dot in marks(page, "#scatter", "Scatter")]
     assert page.text_content("#chosen") == "milk"
     page.click("#reset")
     assert marks(page, "#scatter", "Scatter")[0]["at"] == pytest.approx([x, y], abs=1)
@@ -193,3 +202,41 @@ def test_items_with_one_label_can_be_told_apart_and_words_match_one_item(report,
     assert {"red mug A1", "red mug A2", "red pen"} < {label["text"] for label in marks(page, "#heat", "Text")}
     page.fill("#search", "red mug")
     assert [row[:2] for row in cells(page)] == [["red mug A1", "red pen B"], ["red mug A2", "blue mug C"]]
+
+
+def test_a_search_takes_curly_quotes_prefers_the_exact_id_and_opens_every_match(report, save, visit):
+    names = ["85123A", "85123a", "CHILDREN'S MUG", "Baker\u2019s T-shirt", *(f"cup {number}" for number in range(40))]
+    baskets = "".join(f"85123A,{name}\n" for name in names[1:])
+    page = visit(report("mine", save("shop.csv", baskets), "--lines", "--min-count", 1), phone=True)
+    for query, item in [
+        ("85123a", "85123a"),
+        ("85123A", "85123A"),
+        ("children\u2019s", "CHILDREN'S MUG"),
+        ("baker's t\u2013shirt", "Baker\u2019s T-shirt"),
+    ]:
+        page.fill("#item-search", query)
+        assert page.text_content("#chosen") == item
+    page.fill("#search", "children\u2019s")
+    assert [row[:2] for row in cells(page)] == [["85123A", "CHILDREN'S MUG"]]
+
+    page.fill("#item-search", "cup")
+    page.tap("#matches button:text-is('and 34 more')")
+    page.tap("#matches button:text-is('and 4 more')")
+    chips = page.locator("#matches button")
+    assert sorted(chips.all_text_contents()) == sorted(names[4:])
+    chips.last.tap()
+    assert page.text_content("#chosen") == chips.last.text_content()
+    page.fill("#item-search", "cu")
+    assert chips.count() == 7
+
+
+def test_the_page_goes_by_the_columns_and_not_by_the_command(tmp_path, visit):
+    result = freqpairs.rules(pa.table({"items": [["a", "b"], ["a", "b"], ["a"]]}), min_count=1)
+    table = result.to_arrow().append_column("discount_risk", pa.array([0.25, 1e-30]))
+    rows = ResultRows.of(LocalBackend(), table, [("antecedent", "ascending")])
+    file = ReportFile(str(tmp_path / "report.html"))
+    file.save(file.render(rows, dataclasses.replace(result.summary, command="novel")))
+    page = visit(tmp_path / "report.html")
+    assert page.text_content("#title") == "Association rules"
+    assert page.locator("#table th").last.text_content() == "Discount risk"
+    assert sorted(row[-1] for row in cells(page)) == ["0.250", "1.00e-30"]
