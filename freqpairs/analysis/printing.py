@@ -54,6 +54,9 @@ def profile_lines(shape: Shape, summary: Summary) -> Iterator[str]:
     if any(rung.pairs is None for rung in shape.ladder):
         yield "To count the pairs further down, give profile a --min-count."
     if shape.suggested_min_count:
+        yield ""
+        yield "The suggestion is for reading the commonest pairs with mine or rules, and may leave most items out."
+        yield "Lists need partners for rare items too: start recommend at --min-count 2, and check it with evaluate."
         yield f"Suggested: --min-count {shape.suggested_min_count}"
 
 
