@@ -1,4 +1,8 @@
-"""`--report`: one self-contained HTML page about a result."""
+"""Writes `--report`, which is one self-contained HTML page about a result.
+
+`content` gathers what the page holds, after `item_index` and `choice` have picked the rows of a large result. `page`
+joins that with the markup, the style and the scripts in this folder. In the browser, main.js is where the page starts.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -15,17 +19,18 @@ from freqpairs.summary import Summary
 
 
 class ReportFile:
-    """It is made before any counting, so that a report that cannot be written costs no run."""
+    """The file that a report goes to. It is checked before any counting, so that a bad path does not cost a run."""
 
     def __init__(self, path: str) -> None:
         self._file = AtomicFile(path, "--report", _require_report)
         self._library = page.chart_library()
 
     def render(self, rows: ResultRows, summary: Summary, items: Callable[[], pa.Table] | None = None) -> str:
-        """`items` gives the counts of the items, which the rows of `recommend` lack."""
+        """Return the page's HTML. `items` gives the counts of the items, for a result whose rows lack them."""
         with rows.backend.stage("report"):
             # The page of scores has no charts, and so does without their library.
-            return page.render(page_data(rows, summary, items), "" if summary.holdout else self._library)
+            library = "" if summary.holdout else self._library
+            return page.render(page_data(rows, summary, items), library)
 
     def save(self, html: str) -> None:
         with self._file.draft() as file:
