@@ -21,7 +21,7 @@ install_wine() {
 install_python() {
     # Rattler is a conda client that pip can install, so the machine needs neither conda nor micromamba.
     python3 -m venv "$cache/tools"
-    "$cache/tools/bin/pip" install -q py-rattler
+    "$cache/tools/bin/pip" install -q "py-rattler==0.28.*"
     "$cache/tools/bin/python" - "$cache" <<'PYTHON'
 import asyncio, os, sys
 import rattler
@@ -43,7 +43,7 @@ set_up_wine() {
     x86_64-w64-mingw32-ld --shared --entry 0 "$cache/forward.def" -o "$cache/python/bcryptprimitives.dll"
 }
 
-# pip reads a requirement's conditions as on this system, so they are dropped, and Windows' extra needs are named.
+# pip reads a requirement's conditions as on this system, so they are dropped. On Windows, pytest needs colorama.
 requirements() {
     python3 - "$checkout/pyproject.toml" <<'PYTHON'
 import sys, tomllib
@@ -52,7 +52,7 @@ project = tomllib.load(open(sys.argv[1], "rb"))["project"]
 for requirement in project["dependencies"] + project["optional-dependencies"]["report"]:
     if not requirement.startswith("pyspark"):
         print(requirement.partition(";")[0])
-print("colorama", "tzdata", "pytest", "pytest-xdist", "openpyxl", "psutil", "platformdirs", sep="\n")
+print("colorama", "pytest", "pytest-xdist", "openpyxl", sep="\n")
 PYTHON
 }
 

@@ -17,6 +17,7 @@ from freqpairs.errors import UsageError, printable, redact
 
 T = TypeVar("T")
 IS_WINDOWS = sys.platform == "win32"
+CLOSE_IT_FIRST = "Windows replaces nothing that is open, so close it in any other program, such as Excel or a shell"
 _WINDOWS_INVALID_NAME = 123  # the error for a name with a wildcard in it, which no file can have
 _WINDOWS_JUNCTION = 0xA0000003  # the reparse tag of a junction, which is a kind of link to a folder
 _WINDOWS_RENAME_PAUSES = 0.05, 0.1, 0.25, 0.5, 1.0  # seconds
@@ -70,7 +71,14 @@ class Path(ABC):
 
     def contains(self, other: "Path") -> bool:
         """Tell whether the other path is this one, or lies below it."""
-        return f"{other.uri}/".startswith(self.uri.rstrip("/") + "/")
+        return self.names_down_to(other) is not None
+
+    def names_down_to(self, other: "Path") -> list[str] | None:
+        """Return the names that lead from this path down to the other, or None if this one does not contain it."""
+        prefix = self.uri.rstrip("/") + "/"
+        if not f"{other.uri}/".startswith(prefix):
+            return None
+        return [name for name in other.uri[len(prefix) :].split("/") if name]
 
     def resolved(self) -> "Path":
         """Follow symbolic links."""
@@ -179,18 +187,23 @@ class LocalPath(Path):
     def parent(self) -> "LocalPath":
         return LocalPath(os.path.dirname(self.local))
 
-    def contains(self, other: Path) -> bool:
-        if super().contains(other):
-            return True
-        if other.local is None:
-            return False
-        # Many disks ignore case, and macOS keeps the user's spelling even in a resolved path.
-        if not f"{other.uri}/".lower().startswith(self.uri.lower().rstrip("/") + "/"):
-            return False
-        try:
-            return os.path.samefile(self.local, other.local[: len(self.local)])
-        except OSError:
-            return False
+    def names_down_to(self, other: Path) -> list[str] | None:
+        names = super().names_down_to(other)
+        if names is not None or other.local is None:
+            return names
+        # One folder can have several resolved names: in another case on macOS, or by another drive or share on Windows.
+        identity = _identity(self.local)
+        if identity is None:
+            return None
+        names = []
+        path = other.local
+        while _identity(path) != identity:
+            parent, name = os.path.split(path)
+            if parent == path:
+                return None
+            names.insert(0, name)
+            path = parent
+        return names
 
     def resolved(self) -> "LocalPath":
         return LocalPath(os.path.realpath(self.local))
@@ -247,17 +260,15 @@ class LocalPath(Path):
         access.copy_access(self.local, model.local or "")
 
     def rename(self, target: Path) -> bool:
-        # Windows renames nothing that is open, and its virus scanner and indexer open each new file for a moment.
-        pauses = list(_WINDOWS_RENAME_PAUSES) if IS_WINDOWS else []
-        while True:
-            try:
-                os.rename(self.local, target.local or "")
-            except OSError as error:
-                if not (pauses and isinstance(error, PermissionError)):
-                    return False
-                time.sleep(pauses.pop(0))
-            else:
-                return True
+        try:
+            _patiently(os.rename, self.local, target.local or "")
+        except OSError:
+            return False
+        return True
+
+    def replace(self, target: "LocalPath") -> None:
+        """Move this file over another in one step."""
+        _patiently(os.replace, self.local, target.local)
 
     def delete(self) -> bool:
         try:
@@ -273,6 +284,25 @@ class LocalPath(Path):
 
     def _at(self, uri: str) -> "LocalPath":
         return LocalPath(_without_file_scheme(uri).replace("/", os.sep))
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    """Return the numbers of a file's device and inode. Some network drives have no such numbers, and give 0."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if status.st_ino else None
+
+
+def _patiently(move: Callable[[str, str], None], source: str, target: str) -> None:
+    """Windows moves nothing that is open, and its virus scanner and indexer open each new file for a moment."""
+    if IS_WINDOWS:
+        for pause in _WINDOWS_RENAME_PAUSES:
+            with contextlib.suppress(PermissionError):
+                return move(source, target)
+            time.sleep(pause)
+    return move(source, target)
 
 
 def _file_uri(path: str) -> str:

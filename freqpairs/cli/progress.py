@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from freqpairs.backends.base import Backend
 
 BAR_WIDTH = 30
-_CLEAR_LINE = "\r\x1b[K"
+# The older console of Windows would print an escape sequence as it is, so there spaces erase the line.
+_CLEAR_LINE = f"\r{' ' * 79}\r" if sys.platform == "win32" else "\r\x1b[K"
 
 
 class _Lines(logging.Handler):

@@ -16,6 +16,7 @@ from freqpairs.backends.local import LocalBackend
 from freqpairs.io.text import files, lines
 from freqpairs.spark import launch
 from tests import naive
+from tests.platforms import needs_spark
 
 BASKETS = naive.as_text(naive.random_baskets(2, count=120))
 
@@ -94,6 +95,7 @@ def test_no_class_has_the_cached_property_that_locks():
     assert [path for path in Path(freqpairs.__file__).parent.rglob("*.py") if locking.search(path.read_text())] == []
 
 
+@needs_spark
 def test_threads_that_need_spark_start_it_once(monkeypatch):
     contexts = []
 

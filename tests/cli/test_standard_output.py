@@ -6,6 +6,10 @@ import sys
 
 import pytest
 
+from tests.platforms import not_on_windows
+
+pytestmark = not_on_windows("the redirections are those of a POSIX shell")
+
 
 def run(redirection, *arguments):
     command = ["sh", "-c", f'exec "$@" {redirection}', "sh", sys.executable, "-m", "freqpairs", *map(str, arguments)]

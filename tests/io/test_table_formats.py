@@ -4,6 +4,7 @@ import pytest
 
 import freqpairs
 from tests.io.formats import COLUMNS, KEYWORDS, basket, write
+from tests.platforms import needs_links
 
 LOGS = {
     "delta": "_delta_log/00000000000000000000.json",
@@ -15,6 +16,7 @@ LOGS = {
 
 
 @pytest.mark.parametrize("remedy", LOGS)
+@needs_links
 def test_a_table_is_refused_however_it_is_named(cli, save, tmp_path, remedy):
     table = tmp_path / "lake/env=prod/orders"
     save(table / LOGS[remedy], "{}")

@@ -19,6 +19,7 @@ import pytest
 
 import freqpairs
 from tests.analysis.report.pages import data_of
+from tests.platforms import not_on_windows
 
 HERE = Path(__file__).parent
 ORDERS = HERE / "orders.jsonl"
@@ -66,7 +67,10 @@ def test_lists_come_back_as_they_were(tmp_path, format, shape):
         [Decimal("1.50"), Decimal("-2.25")],
         [b"\xff", b"=a"],
         [datetime.date(2026, 1, day) for day in (1, 2)],
-        [datetime.datetime(2026, 1, 1, 0, 0, 0, micro, datetime.UTC) for micro in (1, 2)],
+        pytest.param(
+            [datetime.datetime(2026, 1, 1, 0, 0, 0, micro, datetime.UTC) for micro in (1, 2)],
+            marks=not_on_windows("Arrow spells times with a zone through Windows' ICU library, which Wine lacks"),
+        ),
     ],
 )
 def test_items_keep_their_types(tmp_path, format, items):

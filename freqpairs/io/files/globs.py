@@ -57,9 +57,9 @@ class Glob:
 
     def covers(self, path: Path) -> bool:
         """Tell whether this glob would read all files of the folder `path`, because it or a folder above it matches."""
-        if not self.root.contains(path):
+        names = self.root.names_down_to(path)
+        if names is None:
             return False
-        names = path.uri[len(self.root.uri) :].strip("/").split("/")
         return any(_covers(parts, names, path.ignores_case) for parts in self._patterns())
 
     def _patterns(self) -> Iterator[list[str]]:

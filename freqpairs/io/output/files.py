@@ -6,13 +6,12 @@ removes the drafts of all other runs, so a killed run leaves nothing behind for 
 
 import contextlib
 import os
-import tempfile
 import uuid
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import IO
 
-from freqpairs.backends.paths import LocalPath, Path, reason
+from freqpairs.backends.paths import CLOSE_IT_FIRST, IS_WINDOWS, LocalPath, Path, reason
 from freqpairs.errors import RunError, UsageError, excerpt, redact
 from freqpairs.io.output.folders import require_apart
 
@@ -36,7 +35,10 @@ class AtomicFile:
             folder = self.path.parent
             while not folder.exists() and folder.parent.uri != folder.uri:
                 folder = folder.parent
-            tempfile.TemporaryFile(dir=folder.local).close()
+            # `tempfile` is not used, as on Windows it tries for ever in a folder that may not be written to.
+            trial = folder / f".freqpairs-{uuid.uuid4().hex[:12]}"
+            trial.write(b"")
+            trial.delete()
         except OSError as error:
             raise UsageError(f"cannot write {self._shown}: {reason(error)}. Choose another folder") from None
 
@@ -48,8 +50,10 @@ class AtomicFile:
         prefix = f".freqpairs-{zlib.crc32(os.fsencode(self.path.name)):08x}-"
         draft = folder / f"{prefix}{uuid.uuid4().hex[:12]}"
         try:
-            os.makedirs(folder.local or "", exist_ok=True)
+            os.makedirs(folder.local, exist_ok=True)
             with self._create(draft) as file:
+                if IS_WINDOWS and self.path.exists():  # There the mode of a new file does not make it private.
+                    draft.copy_access(self.path)
                 yield file
             self._commit(draft)
             for leftover in folder.children(prefix):
@@ -64,14 +68,19 @@ class AtomicFile:
         mode = 0o600 if self.path.exists() else 0o666
         return open(draft.local or "", "xb", opener=lambda name, flags: os.open(name, flags, mode))
 
-    def _commit(self, draft: Path) -> None:
+    def _commit(self, draft: LocalPath) -> None:
         if not draft.exists():
             raise RunError(f"cannot write {self._shown}; most likely another run published it at the same time")
         if self.path.exists():  # A first file puts nothing at risk, so it does not wait for the disk.
             draft.flush()
             draft.copy_access(self.path)
         self._check_existing_file()  # One may have appeared during a long run.
-        os.replace(draft.local or "", self.path.local)
+        try:
+            draft.replace(self.path)
+        except PermissionError as error:
+            if IS_WINDOWS:
+                raise RunError(f"cannot replace {self._shown}: {reason(error)}. {CLOSE_IT_FIRST}") from None
+            raise
 
     def _check_existing_file(self) -> None:
         if not self.path.exists():

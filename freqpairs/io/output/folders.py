@@ -11,11 +11,13 @@ import uuid
 from collections.abc import Sequence
 
 from freqpairs import summary
-from freqpairs.backends.paths import Path, reason
+from freqpairs.backends.paths import CLOSE_IT_FIRST, IS_WINDOWS, Path, reason
 from freqpairs.errors import RunError, UsageError, excerpt
 from freqpairs.io.files.globs import Glob
 
 _LARGEST_SUMMARY = 64 << 20
+# The file managers of macOS and Windows leave these in a folder that was only looked at.
+_FOLDER_VIEW_FILES = ".DS_Store", "Thumbs.db"
 # A draft holds this file from the start. If it is gone, the draft was removed, whatever tasks wrote there since.
 DRAFT_MARK = "_draft"
 
@@ -97,6 +99,8 @@ class Folder:
         old = self._sibling("old")
         try:
             if self._require_replaceable(self.path) and not self.path.rename(old):
+                if IS_WINDOWS and self.path.local and self.path.exists():
+                    raise RunError(f"cannot replace {self.path}. {CLOSE_IT_FIRST}")
                 raise self.lost_race()
             if old.exists():
                 self._require_replaceable(old)  # It may have changed just before the rename.
@@ -144,7 +148,7 @@ class Folder:
             return False
         if not entry.is_folder:
             raise UsageError(f"the output {self.path} is a file. Name a folder that does not exist yet")
-        names = [child.path.name for child in folder.children()]
+        names = [child.path.name for child in folder.children() if child.path.name not in _FOLDER_VIEW_FILES]
         ours = self._result_files(folder, names)
         # Hadoop keeps the checksum of a local file NAME in .NAME.crc.
         foreign = [name for name in names if name not in ours and name[1:].removesuffix(".crc") not in ours]

@@ -1,6 +1,7 @@
 """Print to a standard output that may be full, closed, or no longer read."""
 
 import contextlib
+import errno
 import os
 import shutil
 import sys
@@ -63,6 +64,7 @@ def _printing() -> Iterator[None]:
     except OSError as error:
         # Python flushes again on its way out, and would report the same failure with a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        # A broken pipe is no failure: the reader, such as `head`, has what it wanted.
-        if not isinstance(error, BrokenPipeError):
+        # A broken pipe is no failure: the reader, such as `head`, has what it wanted. Windows calls it EINVAL.
+        is_broken_pipe = isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)
+        if not is_broken_pipe:
             raise RunError(f"cannot print to the standard output: {error.strerror}") from None

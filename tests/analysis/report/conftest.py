@@ -2,7 +2,6 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 FLAGS = "gpu", "quic", "background-networking", "component-update", "sync"
 # Canvas text leaves nothing in the document to look at.
@@ -18,6 +17,8 @@ RECORD_DRAWN_TEXT = """
 
 @pytest.fixture(scope="package")
 def browser():
+    from playwright.sync_api import sync_playwright  # The tests that need no browser also run without it.
+
     chromium = shutil.which("chromium")
     if not chromium:
         (pytest.fail if "CI" in os.environ else pytest.skip)("there is no chromium on PATH")

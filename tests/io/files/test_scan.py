@@ -12,6 +12,7 @@ import pytest
 
 import freqpairs
 from tests.io.formats import COLUMNS, basket, write
+from tests.platforms import needs_links
 
 AB, CD = {("a", "b"): 1}, {("c", "d"): 1}
 
@@ -104,6 +105,7 @@ class TestInProcess:
             run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
             assert words in run.stderr
 
+    @needs_links
     def test_links(self, cli, save):
         folder = save("in/a.dat", "a b\n").parent
         (folder / "b.dat").symlink_to(save("elsewhere.dat", "c d\n"))
@@ -150,7 +152,7 @@ class TestInProcess:
             plain = cli("mine", tmp_path / str(number), *options)
             assert plain.pairs == expected
             one, other = ("`" + name.replace("`", "``") + "`" for name in choices.sample([item, key, shop, decoy], 2))
-            for condition in "true", f"{one} is not null", f"{one} <=> {one} and (length({other}) > 0 or 1 = 2)":
+            for condition in "true", f"{one} is not null", f"{one} <=> {one} and (length({other}) > 0 or false)":
                 run = cli("mine", tmp_path / str(number), *options, "--where", condition)
                 assert (run.pairs, run.summary["left_out"]) == (expected, plain.summary["left_out"]), condition
                 assert run.summary["backend"] == "local"

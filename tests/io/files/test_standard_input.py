@@ -16,6 +16,7 @@ from freqpairs import limits
 from freqpairs.backends.local import LocalBackend
 from freqpairs.io.files.input_files import InputFile
 from tests.io.formats import COLUMNS, basket, write
+from tests.platforms import not_on_windows
 
 AB = {("a", "b"): 1}
 TABLE = b"order,item,name\n1,a,Tea\n1,b,Jam\n"
@@ -80,6 +81,7 @@ def test_carts_and_labels(cli, pipe):
     assert {"7", "b"} <= set(row.values())
 
 
+@not_on_windows("there the copy of a refused input is deleted only when the process ends")
 def test_refusals(cli, pipe, save, monkeypatch):
     pipe(TABLE + b"2,a,Tea,extra\n")
     cli("mine", "-", save("b.csv", TABLE), *COLUMNS).refused("only input")

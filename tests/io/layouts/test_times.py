@@ -21,6 +21,8 @@ NOON_SECONDS = 1_772_625_600
 
 @pytest.fixture
 def far_from_utc(monkeypatch):
+    if not hasattr(time, "tzset"):
+        pytest.skip("on Windows, a process cannot change its time zone")
     monkeypatch.setenv("TZ", "Pacific/Auckland")
     time.tzset()
     yield

@@ -16,6 +16,7 @@ from freqpairs.io.output import write
 from freqpairs.io.output.publish import Destination
 from freqpairs.spark.remote_files import escape_glob
 from tests import naive
+from tests.platforms import needs_links
 
 ODD = [
     'a, "b"',
@@ -123,6 +124,13 @@ def test_other_files_are_never_touched(cli, baskets, save):
     cli("mine", baskets, "--top", 1, output=others[-1] / "below").refused("cannot write")
 
 
+def test_a_result_that_was_looked_at_in_finder_can_be_replaced(cli, baskets):
+    out = cli("mine", baskets, "--top", 1).folder
+    (out / ".DS_Store").write_bytes(b"view")
+    assert len(cli("mine", baskets, "--top", 2, "--overwrite", output=out).rows) == 2
+
+
+@needs_links
 def test_output_must_not_overlap_the_input(cli, baskets, tmp_path):
     (tmp_path / "link").symlink_to(baskets.parent)
     for given, out in [("in", "in/out"), ("in/*", "in/out"), ("in", "link/out")]:

@@ -9,7 +9,7 @@ import pytest
 
 import freqpairs
 from freqpairs.backends.paths import LocalPath
-from freqpairs.spark.classic.paths import HadoopPath
+from tests.platforms import needs_spark
 
 
 @pytest.fixture
@@ -76,7 +76,10 @@ def test_a_store_that_empties_an_object_first_is_not_overwritten(cli, save, tmp_
     assert freqpairs.load(out).summary.pairs == 1
 
 
+@needs_spark
 def test_only_known_stores_replace_an_object_atomically():
+    from freqpairs.spark.classic.paths import HadoopPath
+
     schemes = "s3", "s3a", "gs", "abfs", "abfss", "wasbs", "ftp"
     paths = {scheme: HadoopPath(None, None, f"{scheme}://bucket/out") for scheme in schemes}
     assert [scheme for scheme, path in paths.items() if path.replaces_objects_atomically] == ["s3", "s3a", "gs"]

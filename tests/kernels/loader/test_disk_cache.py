@@ -12,6 +12,9 @@ import pytest
 
 import freqpairs
 from freqpairs.kernels.loader import disk_cache
+from tests.platforms import not_on_windows
+
+pytestmark = not_on_windows("these tests use the cache folders, permissions and forks of POSIX")
 
 PACKAGE = Path(freqpairs.__file__).parent
 needs_owners = pytest.mark.skipif(not hasattr(os, "geteuid"), reason="files have no owner or mode here")
