@@ -9,7 +9,7 @@ import pytest
 
 import freqpairs
 from freqpairs.backends.paths import LocalPath
-from tests.platforms import needs_spark
+from tests.platforms import needs_spark, not_on_windows
 
 
 @pytest.fixture
@@ -22,6 +22,7 @@ def new():
     return freqpairs.mine(pa.table({"items": [["x", "y"]]}), min_count=1)
 
 
+@not_on_windows("Windows cannot flush a folder")
 def test_the_new_result_is_flushed_before_the_old_one_goes(old, new, monkeypatch):
     events, rename, rmtree = [], os.rename, shutil.rmtree
 
