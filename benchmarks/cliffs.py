@@ -32,11 +32,25 @@ def dense(rng: np.random.Generator, path: Path) -> None:
     pq.write_table(pa.table({"basket": np.arange(len(items)) // 2000, "item": items}), f"{path}.parquet")
 
 
+def few_partners(rng: np.random.Generator, path: Path) -> None:
+    """200,000 items and their catalogue. All but five are in the main aisle or of the main brand, and a third both."""
+    items = np.arange(200_000)
+    sold = np.concatenate([items, awkward.skewed(rng, 4 * len(items), len(items))])
+    baskets = rng.integers(len(sold) // 5, size=len(sold))
+    pq.write_table(pa.table({"basket": baskets, "item": sold}).sort_by("basket"), f"{path}.parquet")
+    aisles, brands = np.where(items % 3 == 1, 1 + items % 50, 0), np.where(items % 3 == 2, 1 + items % 70, 0)
+    aisles[-5:] = brands[-5:] = 99
+    pq.write_table(pa.table({"id": items, "aisle": aisles, "brand": brands}), f"{path}-items.parquet")
+
+
+SHAPES = awkward.SHAPES | {"long_items": long_items, "dense": dense, "few_partners": few_partners}
+
+
 def written(name: str, data: Path, seed: int) -> Path:
     stem = data / f"awkward-{seed}" / name
     if not (done := stem.with_suffix(".done")).exists():
         stem.parent.mkdir(parents=True, exist_ok=True)
-        (awkward.SHAPES | {"long_items": long_items, "dense": dense})[name](np.random.default_rng(seed), stem)
+        SHAPES[name](np.random.default_rng(seed), stem)
         done.touch()
     return stem
 
@@ -71,7 +85,7 @@ def against_duckdb(case: Case, with_spark: bool) -> list[str]:
 
 def main() -> None:
     parser = cases.parser(__doc__)
-    parser.add_argument("names", nargs="*", default=[*awkward.SHAPES, "long_items", "dense"])
+    parser.add_argument("names", nargs="*", default=list(SHAPES))
     parser.add_argument("--no-spark", action="store_true")
     args = parser.parse_args()
     rows, with_spark = [], not args.no_spark
@@ -87,6 +101,12 @@ def main() -> None:
             suggested = (ours := command(*profile)).output.split()[-1]
             mine = command("mine", *profile[1:], "--min-count", suggested).seconds
             rows.append(row("`profile`, dense", ours, f"`mine` at {suggested}", mine, profile if with_spark else None))
+        elif name == "few_partners":
+            lists = "recommend", f"{stem}.parquet", *ROWS, "--min-count", 2, "--fill", "popular"
+            one_column = *lists, "--items", f"{stem}-items.parquet", "--different", "aisle"
+            two_columns = *one_column, "--different", "brand"
+            on_spark = two_columns if with_spark else None
+            rows.append(row(name, command(*two_columns), "One column", command(*one_column).seconds, on_spark))
         else:
             rows.append(against_duckdb(Case(name, f"{stem}.parquet", MIN_COUNT, tidy=False), with_spark))
     cases.print_table(["Input", "Whole process", "Against", "Peak MB", "On Spark; largest worker"], rows)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from freqpairs.analysis.fill_queue import reachable_candidates
 from freqpairs.analysis.partner_rules import PartnerRules
 from freqpairs.analysis.selection import list_starts
 from freqpairs.backends.base import Backend, Data
@@ -42,6 +43,7 @@ class Filling:
             popularity = [-all_items.marked_counts, np.where(is_recent, 0, -all_items.consequent_counts)]
         queue = order_by([rules.partner_group, *popularity, all_items.alphabetical])
         queue = queue[all_items.consequent_counts[queue] > 0]
+        queue = reachable_candidates(queue, rules.partner_group, rules.different, per_item)
         groups = rules.partner_group[queue]
         starts = np.searchsorted(groups, rules.group, "left")
         stops = np.searchsorted(groups, rules.group, "right")
