@@ -21,7 +21,6 @@ from freqpairs.io.lookups.lookup_table import LookupTable
 from freqpairs.io.run import Run
 from freqpairs.kernels.encoding import encode
 from freqpairs.options import Options
-from freqpairs.stages.lookalikes import lookalikes
 from freqpairs.stages.rows import Counters, Rows
 
 NO_LEVEL = "items_without_level"
@@ -66,8 +65,8 @@ class Shop(NamedTuple):
             yield "no id of --exclude-items is in the input. They must be in its first column, or in --item-col"
         if self.catalogue is None:
             return
-        for name in (*self.options.different, *self.options.same):
-            yield from _lookalike_notices(name, self.catalogue.columns[name].values)
+        for column, examples in self.catalogue.lookalikes.items():
+            yield from _lookalike_notices(column, examples)
         if self.options.item_level:
             cause = _lack_of_categories(self.options.item_level, counters)
         else:
@@ -110,8 +109,7 @@ def _as_categories(shared: Shared[tuple[Ids, CodedColumn]], rows: Rows) -> Rows:
     return replace(rows, items=categories.values.take(rows.items))
 
 
-def _lookalike_notices(column: str, categories: pa.Array) -> Iterator[str]:
-    examples = lookalikes(categories)
+def _lookalike_notices(column: str, examples: list[str]) -> Iterator[str]:
     for one, other in zip(examples[::2], examples[1::2], strict=True):
         difference, _ = lookalike_difference(one, other)
         yield (

@@ -48,6 +48,8 @@ def _options_of_input(run: Run[Options], catalogue: LookupTable | None) -> Optio
     options = run.options
     if catalogue is None or not options.fill_down:
         return options
+    if not catalogue.columns:  # It will be refused as empty, which is more to the point than a missing column.
+        return replace(options, fill_down=())
     if not options.basket_col:  # Nothing in such an input can be filled.
         for name in options.fill_down:
             require_column(name, catalogue.columns, catalogue.name)

@@ -7,7 +7,6 @@ import contextlib
 import datetime
 import math
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -24,12 +23,7 @@ _SPANS = "Period", "Interval"
 
 def is_collection(value: Any) -> bool:
     """Whether it is a list, a tuple, a set or any library's array, and so may be a basket."""
-    return _is_collection_type(type(value))
-
-
-@cache
-def _is_collection_type(cell_type: type) -> bool:
-    return issubclass(cell_type, Collection) and not issubclass(cell_type, str | bytes | bytearray | Mapping)
+    return isinstance(value, Collection) and not isinstance(value, (str, bytes, bytearray, Mapping))
 
 
 def from_pandas(column: Any) -> pa.Array | pa.ChunkedArray:

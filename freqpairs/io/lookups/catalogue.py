@@ -1,13 +1,15 @@
 """Read the catalogue of `--items`, and the ids of `--exclude-items`, which are like a catalogue of one column."""
 
 import logging
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from freqpairs import limits
 from freqpairs.arrays import distinct, python_values
@@ -17,12 +19,13 @@ from freqpairs.io.cleaning import Cleaning, as_mask
 from freqpairs.io.columns import require_column
 from freqpairs.io.lookups.ids import Ids, comparable
 from freqpairs.io.lookups.lookup_table import LookupTable
-from freqpairs.io.lookups.variants import plan_fill_down
+from freqpairs.io.lookups.variants import SAMPLE_ROWS, plan_fill_down
 from freqpairs.io.tables import encoded, flat
 from freqpairs.kernels.baskets import sum_by_code
 from freqpairs.kernels.encoding import encode
 from freqpairs.kernels.jit import Array
 from freqpairs.options import Options
+from freqpairs.stages.lookalikes import at_a_glance, lookalikes
 
 log = logging.getLogger("freqpairs")
 
@@ -45,6 +48,7 @@ class Catalogue:
     ids: Ids
     columns: dict[str, CodedColumn]  # The keys are the names as the options spell them.
     may_be_partner: Array | None  # This is None without --partner-where.
+    lookalikes: dict[str, list[str]]  # For each column of a rule on partners, pairs of its values that look alike.
 
     def of_categories(self, column: str) -> "Catalogue":
         """The catalogue whose ids are the values of `column`. A category may be a partner if any of its items may."""
@@ -80,7 +84,8 @@ def read_catalogue(table: LookupTable, item_type: pa.DataType) -> Catalogue:
     stored_names = [table.columns[require_column(name, table.columns, table.name)] for name in names]
     with table.reading():
         condition = row_filters.condition_of(Options(where=options.partner_where))
-    table = replace(table, fill_down=plan_fill_down(table, [*names, *(condition.columns if condition else ())]))
+    tested = condition.columns if condition else ()
+    table = replace(table, fill_down=plan_fill_down(table, [*names, *tested]))
     rows = _read(table, item_type, stored_names)
     columns = {}
     for name, column in zip(names, rows.columns, strict=True):
@@ -89,7 +94,26 @@ def read_catalogue(table: LookupTable, item_type: pa.DataType) -> Catalogue:
     may_be_partner = None
     if options.partner_where:
         may_be_partner = _passing_ids(table.name, rows, _read(table, item_type, where=options.partner_where))
-    return Catalogue(table.name, table.id_column, rows.ids, columns, may_be_partner)
+    categories = _tested_values(table, tested) | {
+        name: columns[name].values for name in (*options.different, *options.same)
+    }
+    alike = {name: lookalikes(values) for name, values in categories.items()}
+    return Catalogue(table.name, table.id_column, rows.ids, columns, may_be_partner, alike)
+
+
+def _tested_values(table: LookupTable, columns: Collection[str]) -> dict[str, pa.Array]:
+    """The values in the first rows of these columns that look like a text in quotes in --partner-where."""
+    quoted = re.findall(r"""['"]([^'"]+)['"]""", table.run.options.partner_where or "")
+    if not quoted or not columns:
+        return {}
+    looks = at_a_glance(pa.array(quoted))
+    sample = table.first_rows(list(columns), SAMPLE_ROWS)
+    values = {}
+    for name in columns:
+        if sample[name].type == pa.string():
+            cells = Cleaning(table.is_text).values(flat(sample[name])).unique().drop_null()
+            values[name] = cells.filter(pc.is_in(at_a_glance(cells), looks))
+    return values
 
 
 def read_excluded(table: LookupTable, item_type: pa.DataType) -> Ids | None:

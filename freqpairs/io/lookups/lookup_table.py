@@ -49,12 +49,10 @@ class LookupTable:
 
     @property
     def plain_columns(self) -> list[str]:
-        """The columns that have a name of their own and hold single values."""
+        """The columns that have a name of their own, and are not known to hold lists or structs."""
         names = [loosely(name) for name in self.columns]
         return [
-            field.name
-            for field in self.schema
-            if names.count(loosely(field.name)) == 1 and not (field.type.num_fields or field.type == pa.null())
+            field.name for field in self.schema if names.count(loosely(field.name)) == 1 and not field.type.num_fields
         ]
 
     @property

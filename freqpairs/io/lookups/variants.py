@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from freqpairs.errors import UsageError, excerpt
+from freqpairs.errors import ArrowCannotRead, UsageError, WrongGuess, excerpt
 from freqpairs.io.cleaning import Cleaning, as_mask
 from freqpairs.io.columns import find_column
 from freqpairs.io.lookups.lookup_table import FillDown, LookupTable
@@ -84,7 +84,12 @@ def _groupings(table: LookupTable, in_use: Sequence[str]) -> Iterator[_Products]
     id_position = table.columns.index(table.id_column)
     others = [name for name in table.plain_columns if name != table.id_column]
     for name in [*others[:LEADING_COLUMNS], table.id_column]:
-        sample = table.first_rows([name, table.id_column, *in_use], SAMPLE_ROWS)
+        try:
+            sample = table.first_rows([name, table.id_column, *in_use], SAMPLE_ROWS)
+        except (WrongGuess, ArrowCannotRead):  # These make the run start again.
+            raise
+        except UsageError:  # A column that the run does not use may hold anything.
+            continue
         cells = _cells(sample, name)
         starts = _product_starts(cells)
         if starts is None:

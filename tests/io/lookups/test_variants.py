@@ -2,6 +2,7 @@
 
 import itertools
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -101,3 +102,36 @@ def test_categories_that_look_alike_get_a_note(option, other, difference):
     items = pa.table({"id": [1, 2], "aisle": ["Tea", other]})
     notices = freqpairs.recommend([[1, 2]], items=items, min_count=1, **{option: "aisle"}).summary.notices
     assert sum(f"differ only by {difference}, such as 'Tea' and '{other}'" in each for each in notices) == 1
+
+
+@pytest.mark.parametrize(("other", "notes"), [("Active", 1), ("active.", 1), ("Draft", 0), (None, 0)])
+def test_values_that_look_like_the_one_in_a_condition_get_a_note(other, notes):
+    items = pa.table({"id": [1, 2, 3], "status": ["active", "draft", other], "stock": [1, 1, 1]})
+    result = freqpairs.recommend([[1, 2]], items=items, min_count=1, partner_where="status = 'active' and stock > 0")
+    assert sum("column 'status' differ only by" in each for each in result.summary.notices) == notes
+
+
+def test_an_empty_catalogue_is_blamed_and_not_the_input(save):
+    orders = pa.table({"order": [1], "sku": ["a"]})
+    with pytest.raises(freqpairs.UsageError, match=r"i\.csv is empty"):
+        partners(orders, basket_col="order", items=save("i.csv", ""), fill_down="Type")
+
+
+@pytest.mark.parametrize("other", [[[1], None], [{"a": 1}, None], [object(), 1], [None, None], [b"\xff", None]])
+def test_other_columns_may_hold_anything(other):
+    items = pd.DataFrame({"id": [1, 2], "other": other, "aisle": pd.Categorical(["x", None])})
+    result = freqpairs.recommend([[1, 2]], items=items, min_count=1, different="aisle", rank_by="confidence")
+    assert result.summary.pairs == 2
+
+
+def test_other_fields_of_json_may_hold_anything(save):
+    items = save("i.jsonl", '{"id": 1, "other": 1, "aisle": "x"}\n{"id": 2, "other": {"a": [1]}}\n')
+    result = freqpairs.recommend([[1, 2]], items=items, min_count=1, different="aisle", rank_by="confidence")
+    assert result.summary.pairs == 2
+
+
+def test_a_spark_frame_as_the_catalogue(spark):
+    table = export(["Handle", "Type", "Status", "sku"])
+    items = spark.createDataFrame([tuple(row.values()) for row in table.to_pylist()], table.column_names)
+    baskets = spark.createDataFrame([(list(SKUS),)], ["sku"])
+    assert partners(baskets, items=items, fill_down=["Type", "Status"]) == ALLOWED
