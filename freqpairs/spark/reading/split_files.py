@@ -149,7 +149,7 @@ def _executors_zone(session: SparkSession) -> Zone:
 
 
 def _stored_schema(piece: Piece) -> pa.Schema:
-    return piece.columns.selection.stored
+    return piece.columns.projection.stored
 
 
 def _schema_key(piece: Piece) -> bytes:
