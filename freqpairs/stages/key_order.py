@@ -1,4 +1,7 @@
-"""Most exports come in order of their key. Only the first and last basket of a block can then have rows elsewhere."""
+"""Find out whether the rows are in order of their key, as most exports are, and so need no shuffle.
+
+Only the first and the last basket of a block can then have rows in another block.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -15,31 +18,33 @@ from freqpairs.stages.tuning import Tuning
 
 
 class _OutOfOrder(Exception):
-    pass
+    """Stops the survey of a large input at the first sign that it is not in order."""
 
 
 class KeyOrder(NamedTuple):
-    blocks: Data[Rows]  # cached, if they had to be read
-    ends: list[Rows] | None  # the first and last row of each, if all other rows are whole baskets
+    blocks: Data[Rows]  # These are cached if the survey read them all.
+    ends: list[Rows] | None  # Each block's first and last row, or None unless all other rows are whole baskets.
 
 
 def survey_order(baskets: Baskets, tuning: Tuning) -> KeyOrder:
-    """For an engine that caches at no cost. On a large input it gives up if a partition does not even begin in order.
+    """Read and cache the rows, and check their order. This is for a backend on which caching costs nothing.
 
-    That input is then read again from its start, rather than held twice.
+    On a large input it gives up if a partition does not even begin in order. That input is then read again from its
+    start, rather than held twice.
     """
     blocks = baskets.rows
-    cached = (blocks.map_partitions(_unless_out_of_order) if baskets.nbytes > tuning.regroup_bytes else blocks).cache()
+    is_large = baskets.nbytes > tuning.regroup_bytes
+    cached = (blocks.map_partitions(_unless_out_of_order) if is_large else blocks).cache()
     try:
         ends = cached.flat_map(_ends).collect()
     except _OutOfOrder:
         return KeyOrder(blocks, None)
-    known = [each for each in ends if each is not None]
-    if len(known) < len(ends) or sum(len(each.codes) for each in known) > tuning.block_items:
+    ordered_ends = [each for each in ends if each is not None]
+    if len(ordered_ends) < len(ends) or sum(len(each.codes) for each in ordered_ends) > tuning.block_items:
         return KeyOrder(cached, None)
-    spans = sorted((_sort_key(each.keys[0][0]), _sort_key(each.keys[0][-1])) for each in known)
+    spans = sorted((_sort_key(each.keys[0][0]), _sort_key(each.keys[0][-1])) for each in ordered_ends)
     overlap = any(last > first for (_, last), (first, _) in itertools.pairwise(spans))
-    return KeyOrder(cached, None if overlap else known)
+    return KeyOrder(cached, None if overlap else ordered_ends)
 
 
 def without_ends(rows: Rows) -> Rows:
@@ -47,8 +52,13 @@ def without_ends(rows: Rows) -> Rows:
 
 
 def _ends(rows: Rows) -> Iterator[Rows | None]:
-    if len(rows):
-        yield rows.take(np.unique([0, len(rows) - 1])).compacted() if _is_in_order(rows) else None
+    """Yield the block's first and last row, or None if it is out of order. An empty block yields nothing."""
+    if not len(rows):
+        return
+    if _is_in_order(rows):
+        yield rows.take(np.unique([0, len(rows) - 1])).compacted()
+    else:
+        yield None
 
 
 def _unless_out_of_order(blocks: Iterable[Rows]) -> Iterator[Rows]:
@@ -71,5 +81,6 @@ def _is_in_order(rows: Rows) -> bool:
 
 
 def _sort_key(key: pa.Scalar) -> Any:
+    """A Python value that sorts as `_is_in_order` compares."""
     value = key.as_py()
     return (len(value.encode()), value.encode()) if isinstance(value, str) else value

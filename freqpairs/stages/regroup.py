@@ -17,39 +17,43 @@ from freqpairs.errors import RunError, UsageError
 from freqpairs.kernels.baskets import sort_by_group, sum_by_code
 from freqpairs.kernels.encoding import encode, hash_rows
 from freqpairs.kernels.jit import Array, offsets_of
-from freqpairs.stages.key_order import survey_order, without_ends
+from freqpairs.stages.key_order import KeyOrder, survey_order, without_ends
 from freqpairs.stages.rows import Baskets, Rows, concatenate, runs_within
 from freqpairs.stages.tuning import Tuning
 
-# More partitions would cut each block into crumbs. Past this, a partition spills instead.
+# More partitions would cut each block into very small pieces. Past this, a partition spills instead.
 MOST_WAVES = 32
 SPILL_FILES = 16
 # Rows that stay together through this many spills share one key, and cannot be parted.
 DEEPEST_SPILL = 4
 
+# This gives a folder for spills. It is None for a backend that keeps everything in memory.
 Scratch = Callable[[], str] | None
 
 
 def regroup(backend: Backend, baskets: Baskets, tuning: Tuning) -> Data[Rows]:
     """Shuffle packed pieces by the hash of their keys. In the result, each row is a whole basket."""
     cluster, scratch = backend.cluster, backend.scratch_folder
-    blocks, ends = (baskets.rows, None) if scratch else survey_order(baskets, tuning)
+    blocks, ends = KeyOrder(baskets.rows, None) if scratch else survey_order(baskets, tuning)
     if ends is None:
         wanted = min(baskets.nbytes / tuning.regroup_bytes, MOST_WAVES * cluster.slots)
         partitions = tuning.partitions or cluster.whole_waves(wanted)
         pieces = blocks.flat_map(lambda rows: _scatter(rows, partitions, seed=0))
     else:
+        # The rows are in order, so whole blocks are merely dealt out to the partitions in turn.
         partitions = tuning.partitions or cluster.slots
         pieces = blocks.map_numbered(lambda first, each: ((n % partitions, rows) for n, rows in enumerate(each, first)))
     release = None if blocks is baskets.rows else blocks.uncache
 
-    def gather(number: int, arrived: Iterable[Rows]) -> Iterator[Rows]:
-        if release:  # the shuffle has the rows now, and frees them as they are read
-            release()
-        if ends is not None:
-            yield from map(without_ends, arrived)
-            arrived = ends * (number == 0)
-        yield from _gather(arrived, tuning, scratch)
+    def gather(partition: int, arrived: Iterable[Rows]) -> Iterator[Rows]:
+        if release:
+            release()  # The shuffle has the rows now, and frees them as they are read.
+        if ends is None:
+            yield from _gather(arrived, tuning, scratch)
+            return
+        yield from map(without_ends, arrived)
+        if partition == 0:
+            yield from _gather(ends, tuning, scratch)
 
     return pieces.shuffle(partitions).map_numbered(gather)
 
@@ -57,8 +61,10 @@ def regroup(backend: Backend, baskets: Baskets, tuning: Tuning) -> Data[Rows]:
 def run_starts(columns: Sequence[pa.Array]) -> Array:
     """Whether each row differs from the one above it. A null differs from everything."""
     starts = np.zeros(len(columns[0]), bool)
-    starts[:1] = True
-    for column in columns if len(starts) else ():
+    if not len(starts):
+        return starts
+    starts[0] = True
+    for column in columns:
         starts[1:] |= pc.not_equal(column[1:], column[:-1]).fill_null(True).to_numpy(zero_copy_only=False)
     return starts
 
@@ -68,12 +74,13 @@ def join_neighbours(rows: Rows) -> Rows:
     if len(rows) < 2:
         return rows
     bounds = np.append(np.flatnonzero(run_starts(rows.basket_key)), len(rows))
-    if len(bounds) - 1 > 0.9 * len(rows):
+    if len(bounds) - 1 > 0.9 * len(rows):  # So few would be joined that copying the keys would not pay.
         return rows
     return rows.with_keys_of(bounds[:-1], offsets=rows.offsets[bounds])
 
 
 def _scatter(rows: Rows, ways: int, seed: int) -> Iterator[tuple[int, Rows]]:
+    """Cut the rows into pieces by the hash of their keys. There is always a first piece, which has the counters."""
     hashes = hash_rows(rows.basket_key, seed) >> np.uint64(32)
     order, bounds = sort_by_group((hashes * np.uint64(ways) >> np.uint64(32)).astype(np.uint32), ways)
     filled = np.flatnonzero(np.diff(bounds)).tolist() or [0]
@@ -83,11 +90,14 @@ def _scatter(rows: Rows, ways: int, seed: int) -> Iterator[tuple[int, Rows]]:
 
 
 def _gather(pieces: Iterable[Rows], tuning: Tuning, scratch: Scratch, depth: int = 0) -> Iterator[Rows]:
-    held, size, entries = [], 0, 0
+    """Join the rows of each key. Pieces that are too many for a task are spilled, and joined a part at a time."""
+    held = []
+    size = entries = 0
     pieces = iter(pieces)
     for piece in pieces:
         held.append(piece)
-        size, entries = size + piece.nbytes, entries + len(piece.codes)
+        size += piece.nbytes
+        entries += len(piece.codes)
         if depth == DEEPEST_SPILL and entries > limits.BASKET_ROWS:
             raise UsageError(f"a basket has over {limits.BASKET_ROWS:,} rows, which is the limit. Check --basket-col")
         # A partition that is larger than guessed is cut by key again.
@@ -103,6 +113,7 @@ def _gather(pieces: Iterable[Rows], tuning: Tuning, scratch: Scratch, depth: int
 
 
 def _drained(held: list[Rows], rest: Iterable[Rows] = ()) -> Iterator[Rows]:
+    """Yield the held rows and then the rest. Each is taken off the list, so that its memory is freed after use."""
     while held:
         yield held.pop()
     yield from rest
@@ -136,6 +147,7 @@ def _on_disk(parts: Iterable[tuple[int, Rows]], folder: str) -> Iterator[Iterato
 
 
 def _joined_by_key(rows: Rows, block_items: int) -> Iterator[Rows]:
+    """Make one row of all those with the same key, and yield them in blocks of about `block_items` entries."""
     baskets, firsts = encode(*rows.basket_key)
     order, bounds = sort_by_group(baskets, len(firsts))
     sizes = sum_by_code(baskets, np.diff(rows.offsets), len(firsts))

@@ -1,4 +1,4 @@
-"""Orders, worked out on numbers, which sort many times faster than Arrow's values do."""
+"""Sorting that is done on plain numbers, which is many times faster than on Arrow's values."""
 
 from collections.abc import Sequence
 
@@ -13,21 +13,27 @@ from freqpairs.kernels.texts import leading_words
 
 
 def order_by(keys: Sequence[Array]) -> Array:
-    """The stable order by several keys, most significant first. Keys that fit one word are packed, to sort once.
+    """Return the stable order by several keys, the most significant first. Keys are packed into few words.
 
     >>> order_by([np.array([1, 0, 1]), np.array([-5, 9, -7])]).tolist()
     [1, 2, 0]
     """
     size = len(keys[0])
-    words, bits = [np.arange(size, dtype=np.uint64)], (position_bits := size.bit_length())
-    for key in reversed(keys if size else ()):
+    if not size:
+        return np.zeros(0, np.int64)
+    # Each element's position is the least significant key, which makes any sort stable.
+    position_bits = size.bit_length()
+    words = [np.arange(size, dtype=np.uint64)]
+    used_bits = position_bits
+    for key in reversed(keys):
         offsets = (key.astype(np.int64, copy=False) - int(key.min())).view(np.uint64)
-        if bits + (width := int(offsets.max()).bit_length()) > 64:
+        width = int(offsets.max()).bit_length()
+        if used_bits + width > 64:
             words.append(offsets)
-            bits = width
+            used_bits = width
         elif width:
-            words[-1] |= offsets << np.uint64(bits)
-            bits += width
+            words[-1] |= offsets << np.uint64(used_bits)
+            used_bits += width
     if len(words) > 1:
         return np.lexsort(words)
     words[0].sort()
@@ -36,7 +42,7 @@ def order_by(keys: Sequence[Array]) -> Array:
 
 
 def places(values: pa.Array) -> Array:
-    """Where each value stands in sorted order.
+    """Return where each value stands in sorted order.
 
     >>> places(pa.array(["the same start, b", "the", "the same start, a"])).tolist()
     [2, 0, 1]
@@ -46,7 +52,8 @@ def places(values: pa.Array) -> Array:
         order = np.argsort(words)
         words = words[order]
         same = np.append(words[1:] == words[:-1], False)[: len(words)]
-        tied = np.flatnonzero(same | np.roll(same, 1))  # these have the same eight bytes, and stay among themselves
+        # Texts that share their first eight bytes are sorted again, in full, within the places that they hold.
+        tied = np.flatnonzero(same | np.roll(same, 1))
         order[tied] = order[tied][pc.sort_indices(take(values, order[tied])).to_numpy()]
     else:
         order = pc.sort_indices(values).to_numpy()
@@ -56,7 +63,8 @@ def places(values: pa.Array) -> Array:
 
 
 def places_in_runs(groups: Array) -> Array:
-    """
+    """Number the elements of each run of equal values, from 0.
+
     >>> places_in_runs(np.array([7, 7, 7, 3, 3])).tolist()
     [0, 1, 2, 0, 1]
     """

@@ -14,13 +14,14 @@ from freqpairs.kernels.jit import Array
 
 Columns = tuple[pa.Array, ...]
 
-# What merging takes for an entry besides its value: a count, a fingerprint, a code and slots in a table.
+# Besides its value, an entry takes this much while it is merged: a count, a fingerprint, a code and slots in a table.
 ENTRY_BYTES = 32
-# From so many bytes on, it is quicker to look at hashes first than to copy every value.
+# For values of this many bytes or more, it is quicker to look at hashes first than to copy every value.
 LONG_VALUE = 40
 
 
 def working_bytes(columns: Columns) -> int:
+    """The memory that merging these values takes."""
     return int(sum(column.nbytes for column in columns)) + ENTRY_BYTES * len(columns[0])
 
 
@@ -30,17 +31,18 @@ class _Part(NamedTuple):
     columns: Columns
     counts: Array
     chosen: Array | None = None
-    hashes: Array | None = None  # of long values, equal wherever those may be
+    hashes: Array | None = None  # Only long values have them. Equal values have equal hashes.
 
     def values(self) -> Columns:
         return self.columns if self.chosen is None else tuple(take(column, self.chosen) for column in self.columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Send only the chosen values to another process, and not the columns that they are chosen from."""
         return _Part, (self.values(), self.counts, None, self.hashes)
 
 
 class Tally:
-    """A value has a count, or a row of them.
+    """Values with their counts. Each value has one count, or a row of several.
 
     Merging waits until enough has come in to pay for it, so many small additions stay linear.
     """
@@ -52,7 +54,7 @@ class Tally:
         self.nbytes = self._merged_bytes = 0 if columns is None else working_bytes(columns)
 
     def shares(self, order: Array, bounds: Array, hashes: Array) -> Iterator["Tally"]:
-        """For each run of `order` between `bounds`, those of the merged values, with counts in a narrow type."""
+        """Cut the merged tally into one for each run of `order` between `bounds`, with counts in a narrow type."""
         columns, counts = self.merged()
         counts = counts.astype(np.min_scalar_type(counts.max(initial=0)))
         is_long = self.nbytes > len(counts) * (ENTRY_BYTES + LONG_VALUE)
@@ -68,7 +70,7 @@ class Tally:
         return bool(self._parts)
 
     def add(self, other: "Tally") -> "Tally":
-        """Changes this tally, and never the other."""
+        """Add the other tally to this one, and return this one. The other is never changed."""
         self._parts += other._parts
         self.nbytes += other.nbytes
         if self.nbytes > max(self.MERGE_FROM, 3 * self._merged_bytes):
@@ -76,7 +78,10 @@ class Tally:
         return self
 
     def without_rare(self, least: int) -> tuple["Tally", int]:
-        """Leave out, and count, long values below `least` whose hash is theirs alone, so that they equal no other."""
+        """Drop long values that surely have a count below `least`, without comparing them. Also returns how many.
+
+        A value whose hash no other has is in one part only, so its count there is final.
+        """
         hashes = [part.hashes for part in self._parts if part.hashes is not None and part.counts.ndim == 1]
         if least <= 1 or len(hashes) < max(2, len(self._parts)):
             return self, 0
@@ -89,10 +94,11 @@ class Tally:
         return rest, len(codes) - sum(len(part.counts) for part in rest._parts)
 
     def merged(self) -> tuple[Columns, Array]:
-        """The distinct values and their counts."""
+        """Return the distinct values and their counts."""
         if len(self._parts) > 1:
             columns = tuple(map(pa.concat_arrays, zip(*(part.values() for part in self._parts), strict=True)))
-            counts, self._parts = np.concatenate([part.counts for part in self._parts], dtype=np.int64), []
+            counts = np.concatenate([part.counts for part in self._parts], dtype=np.int64)
+            self._parts = []  # This frees them before the merge takes more memory.
             codes, firsts = encode(*columns)
             if counts.ndim == 1:
                 totals = sum_by_code(codes, counts, len(firsts))

@@ -26,6 +26,7 @@ from freqpairs.stages.pairs import Pairs
 from freqpairs.stages.sorting import places_in_runs
 from freqpairs.stages.ties import first_pairs
 
+# Each round takes this many times the items of the round before.
 GROWTH = 8
 # Fewer items than this are quicker to count than to rule out.
 MANY_TIED = 100_000
@@ -34,6 +35,8 @@ Select = Callable[[FrequentItems, Pairs], Pairs]
 
 
 class Round(NamedTuple):
+    """The result of counting the pairs of some of the commonest items."""
+
     found: ItemCounts
     counted: PairCounts  # its pairs are the top so far, each segment's in one batch
     floors: Array  # by segment: the K-th count, or the threshold while there are fewer pairs
@@ -43,27 +46,32 @@ class Round(NamedTuple):
 
 def top_rounds(engine: Engine, query: Query, top: int, select: Select, sums: Collection[Sum] = ()) -> Iterator[Round]:
     """Yield ever better rounds, up to the final one. Only the pairs that `select` keeps compete."""
-    most, first = max(256, 16 * math.isqrt(top)), None
+    most = max(256, 16 * math.isqrt(top))
+    first = None  # the pairs that win ties, once a large tie has made them worth finding
     while True:
-        found = engine.items(replace(query, most=most, also=first.items if first else None))
-        counted = engine.pairs(found, sums=sums)
+        item_counts = engine.items(replace(query, most=most, also=first.items if first else None))
+        counted = engine.pairs(item_counts, sums=sums)
         with engine.backend.stage(COUNT_PAIRS, quiet=True):
-            ways = min(len(found.next_counts), counted.plan.owners)
+            ways = min(len(item_counts.next_counts), counted.plan.owners)
             local = counted.pairs.map_partitions(partial(_local_top, counted.items, top, select, ways))
             best = local.shuffle(ways).map_partitions(partial(_top, counted.items, top)).cache()
             ends, sizes = zip(*best.map(partial(_lasts, counted.items, top)).collect(), strict=True)
-        lasts, floors = Pairs.concatenate(ends), found.frequent.min_counts.copy()
-        floors[found.frequent.segment_of[lasts.rows]] = lasts.counts
-        settled = first.settle(found.frequent, lasts) if first else False
-        final = bool(np.all(found.next_counts < floors + settled))
-        yield Round(found, counted._replace(pairs=best), floors, sum(sizes), final)
+        lasts = Pairs.concatenate(ends)
+        floors = item_counts.frequent.min_counts.copy()
+        floors[item_counts.frequent.segment_of[lasts.rows]] = lasts.counts
+        is_complete = item_counts.next_counts < floors
+        if first:
+            is_complete |= (item_counts.next_counts == floors) & first.settle(item_counts.frequent, lasts)
+        final = bool(is_complete.all())
+        yield Round(item_counts, counted._replace(pairs=best), floors, sum(sizes), final)
         if final:
             return
         best.uncache()
-        query, most = replace(query, floors=floors), most * GROWTH
+        query = replace(query, floors=floors)
+        most *= GROWTH
         # `reaching` is for the floors that this round began with, so it says how many tie only if those have held.
-        is_tie = np.all(found.next_counts <= floors) and np.array_equal(floors, found.frequent.min_counts)
-        if first or (is_tie and found.reaching - len(found.frequent) > MANY_TIED):
+        is_tie = np.all(item_counts.next_counts <= floors) and np.array_equal(floors, item_counts.frequent.min_counts)
+        if first or (is_tie and item_counts.reaching - len(item_counts.frequent) > MANY_TIED):
             with engine.backend.stage(COUNT_PAIRS, quiet=True):
                 first = first_pairs(engine.blocks, first.most * GROWTH if first else top)
 
@@ -71,6 +79,7 @@ def top_rounds(engine: Engine, query: Query, top: int, select: Select, sums: Col
 def _local_top(
     items: Shared[FrequentItems], top: int, select: Select, ways: int, batches: Iterable[Pairs]
 ) -> Iterator[tuple[int, Pairs]]:
+    """Send the top of one partition on, each segment's to the task that merges it. The first gets the counters."""
     [best] = _top(items, top, (select(items.value, batch) for batch in batches))
     destinations = items.value.segment_of[best.rows] % ways
     for way in range(ways):
@@ -79,6 +88,7 @@ def _local_top(
 
 
 def _top(items: Shared[FrequentItems], top: int, batches: Iterable[Pairs]) -> Iterator[Pairs]:
+    """Yield one batch with the top of each segment. What is held is cut down whenever it has doubled."""
     held, size = [Pairs.none()], 0
     for batch in batches:
         held.append(batch)
@@ -91,7 +101,9 @@ def _top(items: Shared[FrequentItems], top: int, batches: Iterable[Pairs]) -> It
 def _commonest(items: FrequentItems, pairs: Pairs, top: int) -> Pairs:
     pairs = pairs[sort_by_group(items.segment_of[pairs.rows], len(items.baskets))[0]]
     one, other = items.alphabetical[pairs.rows], items.alphabetical[pairs.partners]
-    by_item = one << 32 | other if items.timing.directed else np.minimum(one, other) << 32 | np.maximum(one, other)
+    if not items.timing.directed:
+        one, other = np.minimum(one, other), np.maximum(one, other)
+    by_item = one << 32 | other  # A tie goes to the pair that sorts first.
     return pairs[best_of_runs(items.segment_of[pairs.rows], pairs.counts, by_item, top)]
 
 
