@@ -69,7 +69,8 @@ class SumCounter(PairCounter):
         width = (end // STRETCH + 2) * STRETCH
         planes = aligned_zeros(width * (len(matrix.sums) + 1), u64)
         touched = np.empty(end // sum_rows.SPARSE_ROW + LINE, index_type(end))
-        self._scratch = planes, touched
+        pool = np.empty(sum_rows.POOLED, index_type(end))
+        self._scratch = planes, touched, pool, np.empty(sum_rows.POOLED, np.uint32)
 
     def count(self, rows: Array, min_counts: Array | int = 1) -> Iterator[SparseRows]:
         # A threshold that no pair can reach might not fit the count's bits.

@@ -1,9 +1,9 @@
 """The pair kernel for a run that takes sums beside the counts. Read `pair_rows` first, as the method is the same.
 
-There, the prefixes of many baskets are pooled, and each partner gets 1. Here, what a partner gets depends on the
-basket, so each basket is added by itself. The accumulator has a *plane* of 64-bit words for the counts, and one for
-each sum. Where both fit, the first sum shares the counts' words: it has the bits below `count_shift`. One addition
-then serves both. Sums wrap around like signed numbers, so negative values need no care.
+The accumulator has a *plane* of 64-bit words for the counts, and one for each sum. Where both fit, the first sum
+shares the counts' words: it has the bits below `count_shift`. One addition then serves both, and the pool of partners
+keeps beside each what its basket adds. The other sums are added a basket at a time. They wrap around like signed
+numbers, so negative values need no care.
 """
 
 import numpy as np
@@ -33,7 +33,10 @@ ADD_PARTNER_VALUE = 3
 TAG_SHIFT = u64(32)
 POSITION_MASK = u64((1 << 32) - 1)
 WEIGHT_MASK = u64((1 << MARK_SHIFT) - 1)
-VISITS_AHEAD = 16
+# A basket is prefetched this many visits before it is read.
+VISITS_AHEAD = 48
+# This many partners are pooled at a time, as they and their addends leave most of the processor's L1 cache free.
+POOLED = 1024
 WORDS_IN_LINE = LINE // 8
 # A row that is this much wider than what was added to it is cheaper to walk again than to scan.
 SPARSE_ROW = 4
@@ -63,7 +66,7 @@ def sum_rows(
     bounds, visits = index
     runs, run_bounds, run_offsets, run_partners, _, _ = partials
     addends, _ = sum_types
-    planes, touched, best = scratch
+    planes, touched, pool, pool_addends, best = scratch
     lengths, partners, counts, sums = output
     sum_count = len(addends)
     width = len(planes) // (sum_count + 1)
@@ -71,31 +74,45 @@ def sum_rows(
     shift = u64(count_shift)
     shared_mask = (ONE << shift) - ONE
     first_unshared = 1 if count_shift else 0
+    lanes = u64(LINE // basket_ranks.itemsize)
     size = u64(0)
     for done in range(len(ranks)):
         if size > BATCH:
             return done, int(size)
         row, first, stop = ranks[done], firsts[done], stops[done]
         added = u64(0)
+        top = u64(len(pool))  # The pool fills from its back, and the part in use is `pool[top:]`.
         for visit in range(bounds[row], bounds[row + 1]):
             ahead = visits[u64(min(visit + VISITS_AHEAD, len(visits) - 1))] & POSITION_MASK
             prefetch(basket_ranks, ahead - ONE)
-            prefetch(basket_ranks, ahead - u64(LINE // basket_ranks.itemsize))
+            prefetch(basket_ranks, ahead - lanes)
             if len(values):
                 prefetch(values, ahead)
                 prefetch(values, ahead - u64(WORDS_IN_LINE))
             tag = visits[u64(visit)] >> TAG_SHIFT
             end = visits[u64(visit)] & POSITION_MASK
-            start = _start_of_basket(basket_ranks, end)
-            word = ONE << shift
+            addend = np.uint32(0)
             if count_shift:
-                word += tag & WEIGHT_MASK if addends[0] == ADD_WEIGHT else tag >> u64(MARK_SHIFT)
-            for position in range(start, end):
-                words[basket_ranks[position]] += word
+                addend = np.uint32(tag & WEIGHT_MASK if addends[0] == ADD_WEIGHT else tag >> u64(MARK_SHIFT))
+            position, edges = end, u64(0)
+            while not edges:
+                if top < lanes:
+                    _add_pool(words, pool, pool_addends, top, shift)
+                    added = _note_touched(touched, added, pool, top, u64(len(pool)))
+                    top = u64(len(pool))
+                position -= lanes
+                edges = equal_in_line(basket_ranks, position, basket_ranks[0])
+                copy_line(pool, top - lanes, basket_ranks, position)
+                for lane in range(lanes):
+                    pool_addends[top - lanes + lane] = addend
+                # Keep only the items after the line's last edge, or the whole line if it has no edge.
+                top -= leading_zeros(edges) + lanes - u64(64)
+            start = position + u64(64) - leading_zeros(edges)
             for number in range(first_unshared, sum_count):
                 plane = planes[(number + 1) * width :]
                 _add_to_sum(plane, sum_types, number, baskets, row, tag, start, end)
-            added = _note_touched(touched, added, basket_ranks, start, end)
+        _add_pool(words, pool, pool_addends, top, shift)
+        added = _note_touched(touched, added, pool, top, u64(len(pool)))
         for run in range(run_bounds[row], run_bounds[row + 1]):
             start, end = u64(run_offsets[runs[run]]), u64(run_offsets[runs[run] + 1])
             _add_partials(planes, width, sum_count, shift, partials, start, end)
@@ -132,14 +149,11 @@ def sum_rows(
 
 
 @inlined
-def _start_of_basket(ranks: Array, end: np.uint64) -> np.uint64:
-    """Return the position after the last edge before `end`."""
-    lanes = u64(LINE // ranks.itemsize)
-    position, edges = end, u64(0)
-    while not edges:
-        position -= lanes
-        edges = equal_in_line(ranks, position, ranks[0])
-    return position + u64(64) - leading_zeros(edges)
+def _add_pool(words: Array, pool: Array, addends: Array, top: np.uint64, shift: np.uint64) -> None:
+    """Add 1 to the count of each partner in `pool[top:]`, and its addend to the sum that shares the word."""
+    one_basket = ONE << shift
+    for entry in range(top, u64(len(pool))):
+        words[pool[entry]] += one_basket + addends[entry]
 
 
 @inlined
@@ -269,7 +283,10 @@ def _keep_contenders(
     best: Array,
     are_new: bool,
 ) -> np.uint64:
-    """Drop what cannot make the list from the output between `start` and `stop`. Returns where it then ends."""
+    """Drop what cannot make the list from the output between `start` and `stop`. Returns where it then ends.
+
+    Partners that `are_new` may join the best. A last call, for the whole row, drops those that later ones have beaten.
+    """
     if not len(best):
         return stop
     size = start
