@@ -27,6 +27,7 @@ class Summary:
     segments: int | None
     period: dict[str, str | None] | None = None
     holdout: dict[str, Any] | None = None
+    sides: dict[str, int] | None = None
     left_out: dict[str, int]
     notices: list[str]
     plan: str

@@ -14,7 +14,7 @@ PAGES = [
     "README.md",
     *(
         f"docs/{name}.md"
-        for name in ("tutorial", "input", "layouts", "output", "analysis", "shop", "events", "library")
+        for name in ("tutorial", "input", "layouts", "output", "analysis", "shop", "events", "questions", "library")
     ),
 ]
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.columns import require_column
 from freqpairs.kernels.jit import Array, offsets_of
 from freqpairs.measures import MEASURES
+from freqpairs.measures.contingency import ContingencyTable
 from freqpairs.options import Options
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.pairs import Pairs
@@ -119,7 +120,7 @@ class ColumnsOfPairs(ABC):
             yield _with_segment(columns, items, pairs.rows[part], self.options.segment_col)
 
     def _parts(self, items: FrequentItems, labels: pa.Array | None, pairs: Pairs, nbytes: int) -> Iterator[slice]:
-        sizes = np.full(len(pairs), ROW_BYTES + 8 * len(self.options.measures))
+        sizes = np.full(len(pairs), ROW_BYTES + 8 * len(self.options.added_measures))
         for ranks in (pairs.rows, pairs.partners):
             sizes += text_lengths(items.items, ranks)
             if labels is not None:
@@ -136,7 +137,7 @@ class ColumnsOfPairs(ABC):
 
     def _measure_names(self) -> list[str]:
         usual = filter(self.options.suits, ("support", "confidence", "lift"))
-        return [*usual, *self.options.measures]
+        return [*usual, *self.options.added_measures]
 
     def _own_names(self) -> list[str]:
         return list(self._columns(*self._no_rows()))
@@ -145,11 +146,12 @@ class ColumnsOfPairs(ABC):
         numbers, texts = np.zeros(0, np.int64), pa.nulls(0, pa.string())
         segments = texts if self.options.segment_col else None
         items = FrequentItems(texts, numbers, numbers, numbers, numbers, segments, numbers, numbers)
+        items = replace(items, marked_counts=numbers, marked_totals=items.totals)
         return items, texts.dictionary_encode() if self.options.labels else None, Pairs.none()
 
 
 class PairColumns(ColumnsOfPairs):
-    """A row for each pair, with its items in sorted order. A measure that has a direction gets two columns."""
+    """A row for each pair, with its items in sorted order."""
 
     item_names = PAIR_ITEMS
 
@@ -159,15 +161,7 @@ class PairColumns(ColumnsOfPairs):
         columns["pair_count"] = pairs.counts.astype(np.int64)
         columns["count_a"] = items.antecedent_counts[pairs.rows]
         columns["count_b"] = items.consequent_counts[pairs.partners]
-        table = table_of(items, pairs)
-        for name in self._measure_names():
-            measure = MEASURES[name]
-            if measure.directed:
-                columns[f"{name}_ab"] = measure.of(table)
-                columns[f"{name}_ba"] = measure.of(table.reversed())
-            else:
-                columns[name] = measure.of(table)
-        return columns
+        return columns | measure_columns(self._measure_names(), table_of(items, pairs))
 
     def _sort_keys(self, items: FrequentItems, pairs: Pairs) -> list[Array]:
         one, other = items.alphabetical[pairs.rows], items.alphabetical[pairs.partners]
@@ -206,7 +200,7 @@ class ListColumns(ColumnsOfPairs):
     def _columns(self, items: FrequentItems, labels: pa.Array | None, pairs: Pairs) -> NamedColumns:
         table = table_of(items, pairs)
         numbers = {"pair_count": pairs.counts.astype(np.int64), "score": list_scores(items, pairs, self.rank_by)}
-        numbers |= {name: MEASURES[name].of(table) for name in self.options.measures}
+        numbers |= {name: MEASURES[name].of(table) for name in self.options.added_measures}
         columns = _named_item("item", items, labels, pairs.rows)
         columns["rank"] = None  # This keeps its place, and `_tables` fills it in.
         columns |= _named_item("partner", items, labels, pairs.partners)
@@ -241,6 +235,19 @@ class ListColumns(ColumnsOfPairs):
         return [*names, *(nesting.ARRAYS.get(name, name) for name in names)] if self.nested else names
 
 
+def measure_columns(names: Iterable[str], table: ContingencyTable) -> dict[str, Array]:
+    """The measures of pairs whose items are in sorted order. A measure that has a direction gets two columns."""
+    columns = {}
+    for name in names:
+        measure = MEASURES[name]
+        if measure.directed:
+            columns[f"{name}_ab"] = measure.of(table)
+            columns[f"{name}_ba"] = measure.of(table.reversed())
+        else:
+            columns[name] = measure.of(table)
+    return columns
+
+
 def item_table(items: FrequentItems, labels: pa.Array | None, ranks: Array, segment_column: str | None) -> pa.Table:
     """The items of these ranks, with their counts."""
     counts = items.counts[ranks]
@@ -256,7 +263,7 @@ def require_free_name(segment_column: str | None, own_names: Iterable[str]) -> N
 
 
 def sort_keys(sort_by: str | None, schema: pa.Schema, usual: SortKeys) -> SortKeys:
-    """`--sort-by`, with the usual order to break ties. Names and ranks rise, and all other columns fall.
+    """`--sort-by`, with the usual order to break ties. Names, ranks and p-values rise, and other columns fall.
 
     >>> sort_keys("Lift", pa.schema({"item_a": "string", "lift": "double"}), [("item_a", "ascending")])
     [('lift', 'descending'), ('item_a', 'ascending')]
@@ -272,7 +279,9 @@ def sort_keys(sort_by: str | None, schema: pa.Schema, usual: SortKeys) -> SortKe
         raise UsageError(f"--sort-by cannot sort by {excerpt(name)}, as --nested makes it an array")
     if direction is None:
         is_item = any(name.removesuffix("_label") in names for names in ITEM_COLUMNS)
-        direction = "ascending" if is_item or name in ("rank", "ranking", schema.names[0]) else "descending"
+        is_name = is_item or name in ("rank", "ranking", schema.names[0])
+        is_weakness = any(name.startswith(each) for each, measure in MEASURES.items() if measure.lower_is_stronger)
+        direction = "ascending" if is_name or is_weakness else "descending"
     return [(name, direction), *(key for key in usual if key[0] != name)]
 
 

@@ -1,9 +1,10 @@
 """Which of the frequent pairs make a result's rows. This runs in stage 2's own tasks, a batch at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -64,11 +65,22 @@ def list_starts(pairs: Pairs) -> Array:
 
 @dataclass(frozen=True)
 class PairFilter:
-    """`--min-confidence`, `--min-lift` and the rules on partners."""
+    """`--min-confidence`, `--min-lift`, `--significant` and the rules on partners."""
 
     min_confidence: Fraction | None = None
     min_lift: Fraction | None = None
     rulebook: Shared[Rulebook] | None = None
+    significant: Fraction | None = None
+    highest_p_values: tuple[float, ...] = ()  # by segment, once the frequent items are known
+
+    def corrected_for(self, frequent: FrequentItems) -> Self:
+        """Share the risk of `significant` among the pairs that a segment's frequent items could make (Bonferroni)."""
+        if self.significant is None:
+            return self
+        is_frequent = frequent.counts >= frequent.min_counts[frequent.segment_of]
+        items = np.bincount(frequent.segment_of[is_frequent], minlength=len(frequent.baskets))
+        possible_pairs = np.maximum(1, items * (items - 1) // 2)
+        return replace(self, highest_p_values=tuple((float(self.significant) / possible_pairs).tolist()))
 
     def passing_either_way(self, items: FrequentItems, pairs: Pairs, *, for_lists: bool = False) -> Pairs:
         """The pairs that pass in either direction, or in their own if they have one.
@@ -98,11 +110,20 @@ class PairFilter:
         return rules[self.rulebook.value.of(items).allow(rules.rows, rules.partners)]
 
     def strong_enough(self, items: FrequentItems, rules: Pairs) -> Pairs:
+        if self.min_confidence is None and self.min_lift is None and self.significant is None:
+            return rules
+        return rules[self.is_strong(items, rules)]
+
+    def is_strong(self, items: FrequentItems, rules: Pairs) -> Array:
+        table = table_of(items, rules)
+        is_strong = np.ones(len(rules), bool)
         if self.min_confidence is not None:
-            rules = rules[table_of(items, rules).confidence_reaches(self.min_confidence)]
+            is_strong &= table.confidence_reaches(self.min_confidence)
         if self.min_lift is not None:
-            rules = rules[table_of(items, rules).lift_reaches(self.min_lift)]
-        return rules
+            is_strong &= table.lift_reaches(self.min_lift)
+        if self.significant is not None:
+            is_strong &= MEASURES["p_value"].of(table) <= np.take(self.highest_p_values, items.segment_of[rules.rows])
+        return is_strong
 
     def _may_lead(self, items: FrequentItems, antecedents: Array, consequents: Array, *, for_lists: bool) -> Array:
         may_lead: Array = items.is_row[antecedents] if for_lists else np.ones(len(antecedents), bool)

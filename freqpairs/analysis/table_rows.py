@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from freqpairs.backends.base import Backend, Data
-from freqpairs.stages.result_rows import ResultRows, SortKeys
+from freqpairs.stages.result_rows import ResultRows, SortKeys, sorted_table
 
 
 def rows_of(
@@ -22,6 +22,6 @@ def rows_of(
         row_count = sum(tables.map(len).collect())
 
     def in_order() -> Iterator[pa.Table]:
-        yield pa.concat_tables([schema.empty_table(), *tables.collect()]).sort_by(list(order))
+        yield sorted_table(pa.concat_tables([schema.empty_table(), *tables.collect()]), order)
 
     return ResultRows(backend, tables, schema, row_count, order, in_order)

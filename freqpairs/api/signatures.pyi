@@ -37,8 +37,8 @@ class _ForBaskets(_ForRows, total=False):
     min_support: float | str | Fraction | None
     exclude_item: Any
     max_basket_size: int | None
-    time_col: str | int | None
-    time_format: str | None
+    time_col: str | int | Iterable[str | int] | None
+    time_format: str | Iterable[str] | None
     time_unit: str | None
     since: str | datetime.date | None
     until: str | datetime.date | None
@@ -61,6 +61,8 @@ class _ForPairs(_ForBaskets, total=False):
     measures: str | Iterable[str] | None
     min_confidence: float | str | Fraction | None
     min_lift: float | str | Fraction | None
+    significant: float | str | Fraction | None
+    value_col: str | int | Iterable[str | int] | None
     containing: Any
     segment_col: str | int | None
     labels: Any
@@ -93,9 +95,14 @@ class _EvaluateKeywords(_ForRules, total=False):
     rank_by: str | Iterable[str] | None
     holdout: str | datetime.timedelta | float | Fraction | None
 
+class _CompareKeywords(_ForPairs, total=False):
+    split_at: str | datetime.date | None
+    focus: Any
+
 def read(spark: Any, *paths: Path | Iterable[Path], **options: Unpack[_ForRules]) -> Source: ...
 def mine(data: Any, **options: Unpack[_ForPairs]) -> results.PairsResult: ...
 def rules(data: Any, **options: Unpack[_ForRules]) -> results.RulesResult: ...
 def recommend(data: Any, **options: Unpack[_RecommendKeywords]) -> results.RecommendResult: ...
 def evaluate(data: Any, **options: Unpack[_EvaluateKeywords]) -> results.EvaluateResult: ...
+def compare(data: Any, **options: Unpack[_CompareKeywords]) -> results.PairsResult: ...
 def profile(data: Any, **options: Unpack[_ForBaskets]) -> results.ProfileResult: ...

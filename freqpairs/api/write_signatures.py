@@ -87,4 +87,3 @@ def _type_of(spec: Spec) -> str:
 
 if __name__ == "__main__":
     STUB.write_text(signatures(), newline="\n")
-    print(signatures(), end="")

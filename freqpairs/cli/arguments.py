@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
@@ -10,8 +11,9 @@ from freqpairs.commands import ALL_OPTIONS, COMMANDS, require_own_options
 from freqpairs.commands.base import Command, CountingCommand, StoredResultCommand
 from freqpairs.errors import UsageError, excerpt, printable, redact
 from freqpairs.io.output.standard_output import print_text
+from freqpairs.measures import OPTIONAL_MEASURES
 from freqpairs.options import Options
-from freqpairs.options.base import OptionSet, Spec, spelled
+from freqpairs.options.base import OptionSet, Spec, parse_values, spelled
 from freqpairs.options.output import JobOptions, WriteOptions
 
 # Each set holds ways of saying one thing. If the command line has one of them, it replaces the job file's.
@@ -77,7 +79,7 @@ def parse_arguments(argv: Sequence[str]) -> Request:
     inputs = tuple(values.pop("input", ()))
     job = JobOptions.parse(_values_for(JobOptions, values))
     write = _write_options(job, _values_for(WriteOptions, values))
-    keywords = _values_for(command.option_set, values)
+    keywords = _with_sorting_measure(_values_for(command.option_set, values), command, job.sort_by)
     request = Request(command, inputs, command.option_set.parse(keywords), write, job)
 
     if isinstance(command, StoredResultCommand):
@@ -129,6 +131,17 @@ def _raw_options(command: Command[Any], words: Sequence[str]) -> dict[str, Any]:
     return values
 
 
+def _with_sorting_measure(keywords: dict[str, Any], command: Command[Any], sort_by: str | None) -> dict[str, Any]:
+    """To sort by a measure is to ask for its column."""
+    if not sort_by or "measures" not in command.keywords():
+        return keywords
+    name = re.sub(r"(_ab|_ba)?(_base|_focus)?(:asc|:desc)?$", "", sort_by)
+    if name not in OPTIONAL_MEASURES:
+        return keywords
+    asked = parse_values({"measures": keywords.get("measures", ())}, ALL_OPTIONS)["measures"]
+    return keywords | {"measures": [*asked, name]}
+
+
 def _values_for(option_set: type[OptionSet], values: Mapping[str, Any]) -> dict[str, Any]:
     names = option_set.specs()
     return {name: value for name, value in values.items() if name in names}
@@ -148,9 +161,13 @@ def _combined(command: Command[Any], from_file: dict[str, Any], from_command_lin
 
 def command_parser(command: Command[Any]) -> argparse.ArgumentParser:
     if isinstance(command, StoredResultCommand):
-        usage, metavar, inputs = "RESULT", "RESULT", "the folder that a run wrote"
+        usage, metavar, inputs = "RESULT", "RESULT", "the folder that a run wrote, on any filesystem that Spark reads"
     else:
-        usage, metavar, inputs = "INPUT...", "INPUT", "files, folders or globs"
+        usage, metavar, inputs = (
+            "INPUT...",
+            "INPUT",
+            "files, folders or globs on any filesystem that Spark reads, or - for standard input",
+        )
     parser = _Parser(
         prog=f"freqpairs {command.name}",
         usage=f"%(prog)s {usage} [options]",
@@ -158,7 +175,7 @@ def command_parser(command: Command[Any]) -> argparse.ArgumentParser:
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
-    parser.add_argument("input", nargs="*", metavar=metavar, help=f"{inputs}, on any filesystem that Spark reads")
+    parser.add_argument("input", nargs="*", metavar=metavar, help=inputs)
     headings = dict.fromkeys(spec.group for spec in (Options.specs() | ALL_OPTIONS).values())
     groups = {heading: parser.add_argument_group(heading) for heading in headings}
     for name, spec in command.options().items():

@@ -6,7 +6,7 @@ A command's file imports NumPy and Arrow only inside its methods, so that `--hel
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from freqpairs.commands import evaluate, mine, profile, recommend, report, rules, suggest
+from freqpairs.commands import compare, evaluate, mine, profile, recommend, report, rules, suggest
 from freqpairs.commands.base import Command, CountingCommand
 from freqpairs.errors import UsageError, in_words
 from freqpairs.options.base import Spec, field_name, spelled, unknown_option
@@ -16,6 +16,7 @@ _IN_ORDER: list[Command[Any]] = [
     rules.Rules(),
     recommend.Recommend(),
     evaluate.Evaluate(),
+    compare.Compare(),
     profile.Profile(),
     suggest.Suggest(),
     report.Report(),

@@ -116,7 +116,7 @@ class Evaluate(CountingCommand[EvaluateOptions]):
         baselines = {BEST_SELLERS: selecting.filling_for(counts, without_trend, options.per_item)}
         if items.recent is not None:
             baselines[RECENT_BEST_SELLERS] = selecting.filling_for(counts, items.recent, options.per_item)
-        selection = ListSelection(sides.opened.pair_filter, options.per_item, counts.pairs.mirrored)
+        selection = ListSelection(counts.pair_filter, options.per_item, counts.pairs.mirrored)
         trial = Trial(selection, options.rank_by, filling, is_filled=bool(options.fill), items=items)
         scores = score_lists(trial, baselines, counts.pairs, sides.held_out, columns)
 

@@ -14,7 +14,7 @@ from freqpairs.pipeline.answer import Answer
 from freqpairs.pipeline.stored import StoredResult
 
 # The options that say what a result's columns are and what they mean.
-_SHAPING = "measures", "rank_by", "segment_col", "labels", "fill", "nested", "ignore_case", "within", "ordered"
+_SHAPING = "measures", "rank_by", "segment_col", "focus", "labels", "value_col", "fill", "nested", "within", "ordered"
 # Releases up to 0.2.0 did not record their default ranking.
 _UNRECORDED = {"rank_by": "llr"}
 

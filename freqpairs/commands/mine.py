@@ -36,5 +36,5 @@ class Mine(CountingCommand[Options]):
         opened = opening.open_input(run)
         engine = counting.pack_baskets(opened)
         counts = counting.count_pairs(opened, engine)
-        selected = selecting.select_rows(counts, opened.pair_filter.passing_either_way, columns)
+        selected = selecting.select_rows(counts, counts.pair_filter.passing_either_way, columns)
         return summarizing.answer_of_pairs(self.name, counts, selected, columns)

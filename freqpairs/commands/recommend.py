@@ -58,12 +58,10 @@ class ListOptions(Options):
 
     @property
     def default_rankings(self) -> tuple[str, ...]:
-        return tuple(name for name in DEFAULT_RANKINGS if self.suits(name) and self._objection_to(name) is None)
+        return tuple(name for name in DEFAULT_RANKINGS if self._objection_to_ranking(name) is None)
 
     def require_ranking(self, ranking: str) -> None:
-        """Refuse a --rank-by that has no meaning with the other options."""
-        self.require_suitable(ranking, "--rank-by")
-        if objection := self._objection_to(ranking):
+        if objection := self._objection_to_ranking(ranking):
             raise UsageError(f"--rank-by asks for {excerpt(ranking)}, which {objection}")
 
     def check(self) -> None:
@@ -71,13 +69,13 @@ class ListOptions(Options):
             raise UsageError("--trend needs --time-col, the column that says when each row happened")
         super().check()
 
-    def _objection_to(self, ranking: str) -> str | None:
-        if MEASURES[ranking].sums and (self.pairs_need_times or self.event_col):
-            return "needs whole baskets, so it cannot be used with --within, --ordered or --event-col. Use confidence"
+    def _objection_to_ranking(self, ranking: str) -> str | None:
+        if MEASURES[ranking].lower_is_stronger:
+            return "is no score, as it is lowest for the best partners. Use --significant, and rank by another measure"
         if self.trend and not MEASURES[ranking].takes_trend:
             choices = " or ".join(name for name, measure in MEASURES.items() if measure.takes_trend)
             return f"--trend cannot scale. Use {choices}, or drop --trend"
-        return None
+        return self.objection_to(ranking)
 
 
 @dataclass(frozen=True)
@@ -130,7 +128,7 @@ class Recommend(CountingCommand[RecommendOptions]):
         )
 
         # Select each item's best partners, in the task that counted them.
-        selection = ListSelection(opened.pair_filter, options.per_item, counts.pairs.mirrored)
+        selection = ListSelection(counts.pair_filter, options.per_item, counts.pairs.mirrored)
         selected = selecting.select_rows(counts, selection.ranked_by(options.rank_by), columns)
         if options.fill:
             selected = selecting.fill_lists(counts, selected, options.per_item, columns)

@@ -14,7 +14,7 @@ from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.columns import Wanted, partition_of
 from freqpairs.io.files.input_files import TEXT_FORMATS, InputFile, Piece, format_of
 from freqpairs.io.files.unpacking import look_into, with_member
-from freqpairs.io.layouts.events import FILE_COLUMN
+from freqpairs.io.layouts.extra_columns import FILE_COLUMN
 from freqpairs.io.layouts.times import BAD, Clock, is_typed
 from freqpairs.io.tables import Input, Part, Tables, constant
 from freqpairs.io.text.files import TextFiles, needs_columns
@@ -82,10 +82,11 @@ class FileInput(Input):
         read_stored_columns = scan.read
         block_bytes = self._tuning.table_bytes
         self.newest = self.newest or scan.newest
-        # A time that cannot be parsed is found later, and its message must then say which file it came from.
+        # A time or a value that is bad is found later, and its message must then say which file it came from.
         time_columns = [name for name in options.time_col if name in wanted.names]
         may_have_bad_times = not all(is_typed(schema.field(name).type) for name in time_columns)
-        adds_file_name = may_have_bad_times and len(self._files) > 1
+        may_have_bad_values = any(name in wanted.names for name in options.value_col)
+        adds_file_name = (may_have_bad_times or may_have_bad_values) and len(self._files) > 1
 
         def read(pieces: Iterator[Piece]) -> Iterator[Part]:
             for piece in pieces:

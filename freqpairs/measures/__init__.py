@@ -1,13 +1,13 @@
 """Every measure of association, with its formula and its traits. docs/analysis.md gives the formulas to users.
 
 The options, the result's columns and the rankings all follow `MEASURES`, so a new measure is one entry there.
-As `--help` lists the names, NumPy is imported only inside the functions that need it.
+As `--help` lists the names, NumPy and SciPy are imported only inside the functions that need them.
 """
 
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from freqpairs.measures.sums import WEIGHT_UNIT, Sum
+from freqpairs.measures.sums import VALUE_UNIT, WEIGHT_UNIT, Sum
 
 if TYPE_CHECKING:
     from freqpairs.measures.contingency import Array, ContingencyTable
@@ -32,11 +32,23 @@ class Measure(NamedTuple):
     optional: bool = True
     # Its formula reads these sums, which are taken only for a run that needs them. They need whole baskets.
     sums: tuple[Sum, ...] = ()
+    # It goes by the sizes of the baskets, and so needs whole baskets too.
+    uses_sizes: bool = False
+    # A low value says that the items go together. It sorts upward, and cannot rank lists, whose scores add up.
+    lower_is_stronger: bool = False
     # It is a chance that the partner is bought, so --trend may scale it.
     takes_trend: bool = False
     # Among one item's partners, it rises with the pair's weight in baskets plus this function of the partner's count
     # and the `occurrences`. Most partners can then be dropped as they are counted. The same test checks this.
     prior_weight: "Callable[[Array, Array], Array] | None" = None
+
+    @property
+    def needs_whole_baskets(self) -> bool:
+        return bool(self.sums) or self.uses_sizes
+
+    @property
+    def needs_values(self) -> bool:
+        return any(name.is_of_values for name in self.sums)
 
     def of(self, table: "ContingencyTable") -> "Array":
         """Its value for each pair of the table. That is NaN where the formula gives 0/0."""
@@ -103,6 +115,22 @@ def _basket_share(t: "ContingencyTable") -> "Array":
     return (t.sum(Sum.WEIGHT) / WEIGHT_UNIT + _prior_weight(t.b, t.occurrences)) / (t.a + PRIOR_BASKETS)
 
 
+def _p_value(t: "ContingencyTable") -> "Array":
+    """The chance that a Poisson count with the expected mean is at least the pair's."""
+    import numpy as np
+    from scipy.special import gammainc
+
+    return np.where(t.both == 0, 1.0, gammainc(t.both, t.expected))
+
+
+def _pair_value(t: "ContingencyTable") -> "Array":
+    return (t.sum(Sum.ROW_VALUE) + t.sum(Sum.PARTNER_VALUE)) / VALUE_UNIT
+
+
+def _attached_value(t: "ContingencyTable") -> "Array":
+    return t.sum(Sum.PARTNER_VALUE) / VALUE_UNIT
+
+
 MEASURES = {
     "pair_count": Measure(lambda t: t.both, prunable=True, optional=False),
     "support": Measure(lambda t: t.both / t.n, prunable=True, optional=False),
@@ -119,6 +147,10 @@ MEASURES = {
     "chi_squared": Measure(_chi_squared, against_chance=True, unsigned=True, prunable=True),
     "llr": Measure(_llr, against_chance=True, unsigned=True, prunable=True),
     "npmi": Measure(_npmi, against_chance=True, prunable=True),
+    "adjusted_lift": Measure(lambda t: t.both / t.expected, against_chance=True, uses_sizes=True, prunable=True),
+    "p_value": Measure(_p_value, against_chance=True, uses_sizes=True, lower_is_stronger=True),
+    "pair_value": Measure(_pair_value, optional=False, sums=(Sum.ROW_VALUE, Sum.PARTNER_VALUE)),
+    "attached_value": Measure(_attached_value, directed=True, sums=(Sum.PARTNER_VALUE,)),
     "basket_share": Measure(
         _basket_share, directed=True, optional=False, sums=(Sum.WEIGHT,), takes_trend=True, prior_weight=_prior_weight
     ),

@@ -54,6 +54,14 @@ class ContingencyTable:
             ordered_pairs=self.ordered_pairs,
         )
 
+    @property
+    def expected(self) -> Array:
+        """The baskets that the two items would share by chance, given the sizes of the baskets."""
+        with np.errstate(invalid="ignore"):
+            meeting_rate = self.ordered_pairs / (self.occurrences * self.occurrences)
+        expected: Array = self.a * self.b * meeting_rate
+        return expected
+
     @cached_property
     def excess(self) -> Array:
         """`both * n - a * b`. Near independence the products cancel, so they are taken in integers."""

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 # A basket of n items weighs this divided by n - 1, rounded down. Every number up to 16 divides it.
 WEIGHT_UNIT = 720_720
+# Values are counted in ten-thousandths.
+VALUE_UNIT = 10_000
 
 
 class Sum(StrEnum):

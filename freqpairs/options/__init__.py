@@ -119,7 +119,7 @@ class Options(OptionSet):
     skip_cols: int = option(
         "text", "the first N cells of each basket line are not items", values.count(), "N", default=0, scope=Scope.ROWS)
     decimal_comma: bool = option(
-        "text", "the numbers that --where looks at are written like 1.234,56", scope=Scope.ROWS)
+        "text", "the numbers that --where and --value-col look at are written like 1.234,56", scope=Scope.ROWS)
     ignore_case: bool = option(
         "text", "items that differ only by letter case are one, reported case-folded", scope=Scope.BASKETS)
     skip_bad_rows: bool = option(
@@ -133,6 +133,12 @@ class Options(OptionSet):
         scope=Scope.PAIRS)
     min_lift: Fraction | None = option(
         "analysis", "keep pairs with at least this lift", values.number, "X", scope=Scope.PAIRS)
+    significant: Fraction | None = option(
+        "analysis", "keep pairs that are more than chance, with at most this risk that any is not, such as 5%",
+        values.share, "SHARE", scope=Scope.PAIRS)
+    value_col: tuple[str, ...] = option(
+        "analysis", "the column with each row's value, such as its revenue; given twice, the two are multiplied",
+        values.many(values.text), "NAME", default=(), scope=Scope.PAIRS)
     containing: tuple[str, ...] = option(
         "analysis", "only what goes with this item; can be repeated", values.many(values.item), "ITEM",
         default=(), scope=Scope.PAIRS)
@@ -238,17 +244,31 @@ class Options(OptionSet):
                 message = message.replace(value, "***")
         return message
 
+    @property
+    def added_measures(self) -> tuple[str, ...]:
+        """The measures that the result has beside its usual ones."""
+        return ("pair_value", *self.measures) if self.value_col else self.measures
+
+    def objection_to(self, name: str) -> str | None:
+        """Why a measure has no meaning with these options, as the end of a sentence. It is None if it has one."""
+        measure = MEASURES[name]
+        if measure.against_chance and self.pairs_need_times:
+            return (
+                "compares with chance, and would mislead with --within or --ordered, as two items of one basket may "
+                "not be a pair. Use confidence, cosine, jaccard or kulczynski"
+            )
+        if measure.needs_whole_baskets and (self.pairs_need_times or self.event_col):
+            return "needs whole baskets, so it cannot be used with --within, --ordered or --event-col. Use confidence"
+        if measure.needs_values and not self.value_col:
+            return "needs --value-col, the column with each row's value"
+        return None
+
     def suits(self, measure: str) -> bool:
-        """Whether the measure has a meaning for the pairs that these options ask for."""
-        return not (self.pairs_need_times and MEASURES[measure].against_chance)
+        return self.objection_to(measure) is None
 
     def require_suitable(self, measure: str, asked_by: str) -> None:
-        if not self.suits(measure):
-            raise UsageError(
-                f"{asked_by} asks for {excerpt(measure)}, which compares with chance, and would mislead with --within "
-                "or --ordered, as two items of one basket may not be a pair. Use confidence, cosine, jaccard or "
-                "kulczynski"
-            )
+        if objection := self.objection_to(measure):
+            raise UsageError(f"{asked_by} asks for {excerpt(measure)}, which {objection}")
 
     def with_defaults(self) -> Self:
         """`--measures all` means all those that suit the other options."""
@@ -271,6 +291,7 @@ class Options(OptionSet):
         self.exclusive("skip_cols", "basket_col", "item_col", "one_hot")
         self.exclusive("table", "format")
         self._check_events()
+        self._check_measures()
         if (self.bitmap or self.buckets) and self.plan == "route-baskets":
             raise UsageError("--bitmap prunes partial counts, and --plan route-baskets ships baskets; drop one")
         if self.basket_col and not (self.item_col or self.one_hot):
@@ -317,6 +338,16 @@ class Options(OptionSet):
         if self.period.since >= self.period.until:
             start = f"--last {self.last}" if self.last else f"--since {self.since}"
             raise UsageError(f"there is no time in {start} and before --until {self.until}")
+
+    def _check_measures(self) -> None:
+        for whole_only in ("value_col", "significant"):
+            self.exclusive(whole_only, "within", "ordered", "event_col")
+        if self.significant == 0:
+            raise UsageError("--significant must be above 0, such as 5%")
+        if len(self.value_col) > 2:
+            raise UsageError("give --value-col once, or twice for a quantity and a price")
+        if self.value_col and (self.item_separator or not self.item_col):
+            raise UsageError("--value-col needs an item a row, with --basket-col and --item-col")
         if self.min_lift is not None:
             self.require_suitable("lift", "--min-lift")
         for name in self.measures:

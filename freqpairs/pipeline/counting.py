@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from freqpairs.analysis.notices import require_baskets
+from freqpairs.analysis.selection import PairFilter
 from freqpairs.errors import TooManyItems
 from freqpairs.kernels.jit import Array
 from freqpairs.measures import sums_for
@@ -27,6 +28,10 @@ class Counts(NamedTuple):
     items: ItemCounts
     pairs: PairCounts
     min_counts: Array  # the threshold of each segment, which with --top is the K-th count
+
+    @property
+    def pair_filter(self) -> PairFilter:
+        return self.opened.pair_filter
 
 
 def pack_baskets(opened: OpenedInput, baskets: Baskets | None = None) -> Engine:
@@ -50,14 +55,21 @@ def count_pairs(
     For lists, each item's partners are counted together, so that one task can choose among all of them. The
     pairs carry the `sums`, and those that --measures needs.
     """
-    sums = {*sums, *sums_for(opened.run.options.measures)}
-    if top := opened.run.options.top:
+    options = opened.run.options
+    sums = {*sums, *sums_for(options.added_measures)}
+    if options.top:
+        if options.significant:
+            opened = _with_corrected_filter(opened, engine.items(opened.query))
         competing = partial(opened.pair_filter.passing_either_way, for_lists=for_lists)
-        *_, final_round = top_rounds(engine, opened.query, top, competing, sums)
+        *_, final_round = top_rounds(engine, opened.query, options.top, competing, sums)
         return Counts(opened, engine, final_round.found, final_round.counted, final_round.floors)
     items = engine.items(opened.query)
     pairs = engine.pairs(items, mirrored=for_lists, sums=sums, shortlist_of=shortlist_of)
-    return Counts(opened, engine, items, pairs, items.frequent.min_counts)
+    return Counts(_with_corrected_filter(opened, items), engine, items, pairs, items.frequent.min_counts)
+
+
+def _with_corrected_filter(opened: OpenedInput, items: ItemCounts) -> OpenedInput:
+    return opened._replace(pair_filter=opened.pair_filter.corrected_for(items.frequent))
 
 
 def every_item(opened: OpenedInput, engine: Engine, *, purpose: str, remedy: str) -> FrequentItems:

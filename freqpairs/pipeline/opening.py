@@ -39,7 +39,7 @@ def open_input(run: Run[Options]) -> OpenedInput:
         baskets = shop.applied_to(baskets, run.backend)
     containing = baskets.cleaning.named(options.containing, baskets.item_type) if options.containing else None
     query = Query(Threshold(options.min_count or 1, options.min_support or Fraction(0)), containing)
-    pair_filter = PairFilter(options.min_confidence, options.min_lift, shop.rulebook)
+    pair_filter = PairFilter(options.min_confidence, options.min_lift, shop.rulebook, options.significant)
     return OpenedInput(run, baskets, labels, shop, skipped_rows, query, pair_filter)
 
 

@@ -25,13 +25,15 @@ class Selected(NamedTuple):
     notices: list[str]
 
 
-def select_rows(counts: Counts, select: Select, columns: ColumnsOfPairs) -> Selected:
+def select_rows(counts: Counts, select: Select, columns: ColumnsOfPairs, *, if_empty: str | None = None) -> Selected:
+    """`if_empty` takes the place of the usual notice on why no pair was kept."""
     items = counts.pairs.items
     chosen = counts.pairs.pairs.map(lambda batch: select(items.value, batch))
     pairs, counters = _cache(counts, chosen, columns, quiet=False)
     # No list has been filled up yet, so all of these rows come from pairs.
     _require_enough_rows(counters["rows"], counts.opened.run.options.min_pairs)
-    return Selected(pairs, items, counters, why_no_pairs(counts, counters))
+    notices = [if_empty] if if_empty and not counters["pairs"] else why_no_pairs(counts, counters)
+    return Selected(pairs, items, counters, notices)
 
 
 def fill_lists(counts: Counts, lists: Selected, per_item: int, columns: ColumnsOfPairs) -> Selected:
@@ -62,6 +64,8 @@ def why_no_pairs(counts: Counts, counters: Counter[str]) -> list[str]:
         return []
     if counters["frequent_pairs"] and counts.opened.shop.rulebook:
         return ["there are frequent pairs, but none passes the rules on partners and the other filters"]
+    if counters["frequent_pairs"] and counts.pair_filter.significant:
+        return ["there are frequent pairs, but none passes --significant and the other filters. All may be chance"]
     return [empty_result_notice(counts.engine, counts.opened.query, counters["frequent_pairs"])]
 
 

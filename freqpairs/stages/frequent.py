@@ -1,6 +1,6 @@
 """The frequent items: what stage 1 finds and stage 2 is given."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
@@ -87,6 +87,19 @@ class FrequentItems:
         marked_share = self.marked_totals.occurrences[self.segment_of] / self.totals.occurrences[self.segment_of]
         trends: Array = np.sqrt((self.marked_counts + 1) / (self.counts * marked_share + 1))
         return trends
+
+    @cached_property
+    def sides(self) -> tuple["FrequentItems", "FrequentItems"]:
+        """The same items with the counts and totals of the unmarked baskets, and with those of the marked ones."""
+        assert self.marked_counts is not None and self.marked_totals is not None
+
+        def side(counts: Array, totals: Totals) -> "FrequentItems":
+            return replace(
+                self, counts=counts, baskets=totals.baskets, totals=totals, marked_counts=None, marked_totals=None
+            )
+
+        unmarked_totals = Totals(*map(np.subtract, self.totals, self.marked_totals))
+        return side(self.counts - self.marked_counts, unmarked_totals), side(self.marked_counts, self.marked_totals)
 
     def ranks(self, items: Columns) -> Array:
         """The rank of each of a block's items, or `len(self)` if it is not frequent."""

@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 
 from freqpairs.backends.base import Backend, Data
 
+# Each key is a column and a direction: Arrow's "ascending" or "descending", or LARGEST_FIRST, which ignores signs.
 SortKeys = Sequence[tuple[str, str]]
+LARGEST_FIRST = "largest first"
 
 
 class ResultRows(NamedTuple):
@@ -41,8 +43,23 @@ def _first_rows(
     best = schema.empty_table()
     for table in filter(len, tables):
         best = pa.concat_tables([best, table]).combine_chunks()
-        has_nulls = best[order[0][0]].null_count  # which the quicker selection may pass over
-        best = best.take(
-            pc.sort_indices(best, order)[:count] if has_nulls else pc.select_k_unstable(best, count, order)
+        keys, directions = _sort_columns(best, order)
+        has_nulls = keys.column(0).null_count  # The quicker selection may pass over nulls.
+        chosen = (
+            pc.sort_indices(keys, directions)[:count] if has_nulls else pc.select_k_unstable(keys, count, directions)
         )
+        best = best.take(chosen)
     return [best]
+
+
+def sorted_table(table: pa.Table, order: SortKeys) -> pa.Table:
+    return table.take(pc.sort_indices(*_sort_columns(table, order)))
+
+
+def _sort_columns(table: pa.Table, order: SortKeys) -> tuple[pa.Table, list[tuple[str, str]]]:
+    """The columns to sort by, and an order of them that Arrow understands."""
+    columns, directions = {}, []
+    for name, direction in order:
+        columns[name] = pc.abs(table[name]) if direction == LARGEST_FIRST else table[name]
+        directions.append((name, "descending" if direction == LARGEST_FIRST else direction))
+    return pa.table(columns), directions

@@ -12,7 +12,7 @@ import pytest
 import freqpairs
 from freqpairs.measures import MEASURES, Measure
 from freqpairs.measures.contingency import ContingencyTable
-from freqpairs.measures.sums import WEIGHT_UNIT, Sum
+from freqpairs.measures.sums import VALUE_UNIT, WEIGHT_UNIT, Sum
 from tests import naive
 
 BASKETS = naive.as_text(naive.random_baskets(21))
@@ -30,6 +30,10 @@ def directed(baskets, min_count):
     return pairs | {(b, a): count for (a, b), count in pairs.items()}
 
 
+def price_of(item):
+    return sum(item.encode()) % 7 - 1
+
+
 def naive_lists(baskets, min_count, per_item, rank_by="basket_share"):
     counts, n, lists = naive.item_counts(baskets), len(baskets), {}
     rules = directed(baskets, min_count)
@@ -38,8 +42,13 @@ def naive_lists(baskets, min_count, per_item, rank_by="basket_share"):
         weights.update({pair: WEIGHT_UNIT // (len(basket) - 1) for pair in permutations(basket, 2)})
     table = ContingencyTable(
         *np.array([(both, counts[a], counts[b], n) for (a, b), both in rules.items()]).T,
-        sums={Sum.WEIGHT: np.array([weights[pair] for pair in rules])},
+        sums={
+            Sum.WEIGHT: np.array([weights[pair] for pair in rules]),
+            Sum.ROW_VALUE: np.array([both * price_of(a) * VALUE_UNIT for (a, _), both in rules.items()]),
+            Sum.PARTNER_VALUE: np.array([both * price_of(b) * VALUE_UNIT for (_, b), both in rules.items()]),
+        },
         occurrences=counts.total(),
+        ordered_pairs=sum(rules.values()) if min_count == 1 else np.nan,
     )
     for ((a, b), both), score in zip(rules.items(), MEASURES[rank_by].of(table), strict=True):
         if not MEASURES[rank_by].unsigned or both * n > counts[a] * counts[b]:
@@ -75,11 +84,18 @@ def test_top_takes_the_commonest_pairs_that_pass_the_filters(cli, path):
     assert "--min-lift" in cli("mine", path, "--min-count", 9, "--min-lift", 999).err
 
 
-@pytest.mark.parametrize("rank_by", MEASURES)
-def test_lists_are_those_from_scoring_every_partner(rank_by, save):
+@pytest.mark.parametrize("rank_by", [name for name, measure in MEASURES.items() if not measure.lower_is_stronger])
+def test_lists_are_those_from_scoring_every_partner(rank_by):
     """A measure that claims to be `prunable`, and is not, fails here."""
     baskets = naive.as_text([[*basket, 1000] for basket in naive.random_baskets(3, count=120, items=40)])
-    result = freqpairs.recommend(save("b.dat", naive.as_lines(baskets)), min_count=1, per_item=3, rank_by=rank_by)
+    lines = [(number, item, price_of(item)) for number, basket in enumerate(baskets) for item in set(basket)]
+    table = pa.table(list(zip(*lines, strict=True)), ["order", "item", "price"])
+    columns = {
+        "basket_col": "order",
+        "item_col": "item",
+        "value_col": "price" if MEASURES[rank_by].needs_values else None,
+    }
+    result = freqpairs.recommend(table, **columns, min_count=1, per_item=3, rank_by=rank_by)
     assert as_lists(result.to_arrow().to_pylist()) == naive_lists(baskets, 1, 3, rank_by)
 
 

@@ -65,7 +65,7 @@ def test_billions_close_to_independence():
 
 
 def test_items_in_every_basket():
-    values = {name: measure(name, 5, 5, 5, 5) for name in OPTIONAL_MEASURES}
+    values = {name: measure(name, 5, 5, 5, 5) for name in OPTIONAL_MEASURES if not MEASURES[name].needs_whole_baskets}
     assert math.isnan(values.pop("odds_ratio"))
     ones, zeros = ("jaccard", "cosine", "kulczynski", "npmi"), ("leverage", "zhang", "certainty", "chi_squared", "llr")
     assert values == {"conviction": math.inf} | dict.fromkeys(ones, 1) | dict.fromkeys(zeros, 0)

@@ -16,7 +16,7 @@ from freqpairs.backends.base import Data, Shared
 from freqpairs.errors import printable
 from freqpairs.kernels.jit import Array
 from freqpairs.options import values
-from freqpairs.stages.result_rows import ResultRows
+from freqpairs.stages.result_rows import ResultRows, sorted_table
 from freqpairs.summary import Summary
 
 MOST_ROWS = 100_000
@@ -72,7 +72,7 @@ def _collect_rows(rows: ResultRows, tables: Data[pa.Table], index: Shared[ItemIn
     held = pa.concat_tables(tables.map(partial(_rows_with_ids, index, rows.backend.share(ids))).collect())
     # The order of a nested result is only that of its lists, so it needs one more key.
     last_key = "rank" if "rank" in index.value.roles.numbers else _ROW_ID
-    return held.sort_by([*rows.order, (last_key, "ascending")])
+    return sorted_table(held, [*rows.order, (last_key, "ascending")])
 
 
 def _rows_with_ids(index: Shared[ItemIndex], wanted_ids: Shared[Array | None], table: pa.Table) -> pa.Table:

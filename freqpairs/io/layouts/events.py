@@ -6,11 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from freqpairs.arrays import python_values
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.cleaning import Cleaning, as_mask
 from freqpairs.io.columns import require_simple
-from freqpairs.io.layouts.extra_columns import Attached, ExtraColumn, column_of, for_entries
+from freqpairs.io.layouts.extra_columns import Attached, ExtraColumn, column_of, first_marked, for_entries
 from freqpairs.io.layouts.time_of_day import TimeOfDay
 from freqpairs.io.layouts.times import BAD, DAY, MISSING, Clock
 from freqpairs.io.row_filters import FILTERED
@@ -20,9 +19,6 @@ from freqpairs.kernels.windows import ANTECEDENT, CONSEQUENT
 from freqpairs.options import Options
 from freqpairs.options.time import Period, nanoseconds, written
 from freqpairs.stages.rows import Counters, Rows, Timing
-
-# Tables of several files are joined before their times are read. This last column then names each row's file.
-FILE_COLUMN = "freqpairs file"
 
 
 def timing_of(options: Options) -> Timing:
@@ -79,7 +75,7 @@ class TimeColumn(ExtraColumn):
         times = reader.read(column_of(table, reader.name))
         is_bad = times == BAD
         if is_bad.any():
-            value, file = _first_marked(table, reader.name, is_bad, source)
+            value, file = first_marked(table, reader.name, is_bad, source)
             reader.refuse(value, file, skip=self.skip_bad_rows)
         return times
 
@@ -87,18 +83,11 @@ class TimeColumn(ExtraColumn):
         """A time of day that was added to another would give a wrong time."""
         is_not_midnight = (times > BAD) & (times % DAY != 0)
         if is_not_midnight.any():
-            value, file = _first_marked(table, self.clock.name, is_not_midnight, source)
+            value, file = first_marked(table, self.clock.name, is_not_midnight, source)
             raise UsageError(
                 f"in {file}, the first --time-col, {excerpt(self.clock.name)}, holds {excerpt(str(value))}, which is "
                 "more than a date. Give it alone, or name a column of dates"
             )
-
-
-def _first_marked(table: pa.Table, name: str, mask: Array, source: str) -> tuple[object, str]:
-    """The column's value in the first marked row, and the file that this row came from."""
-    row = table.slice(int(mask.argmax()), 1)
-    [value] = python_values(column_of(row, name))
-    return value, row[FILE_COLUMN][0].as_py() if FILE_COLUMN in row.column_names else source
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from freqpairs.arrays import python_values
 from freqpairs.io.cleaning import Cleaning
 from freqpairs.io.columns import require_simple
 from freqpairs.io.tables import flat
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.rows import Counters, Rows
+
+# Tables of several files are joined before their times are read. This last column then names each row's file.
+FILE_COLUMN = "freqpairs file"
 
 
 class Attached(NamedTuple):
@@ -77,6 +81,13 @@ def attach_all(columns: Sequence[ExtraColumn], rows: Rows, table: pa.Table, sour
 def column_of(table: pa.Table, name: str) -> pa.ChunkedArray:
     """The first column of this name. In a one-hot table, an item's column may have the same name."""
     return table.column(table.column_names.index(name))
+
+
+def first_marked(table: pa.Table, name: str, mask: Array, source: str) -> tuple[object, str]:
+    """The column's value in the first marked row, and the file that this row came from."""
+    row = table.slice(int(mask.argmax()), 1)
+    [value] = python_values(column_of(row, name))
+    return value, row[FILE_COLUMN][0].as_py() if FILE_COLUMN in row.column_names else source
 
 
 def for_entries(rows: Rows, values: Array) -> Array:

@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.cleaning import Cleaning, as_mask, refuse_rounded
 from freqpairs.io.columns import Wanted, require_simple
-from freqpairs.io.layouts.events import FILE_COLUMN, KindColumn, TimeColumn
-from freqpairs.io.layouts.extra_columns import ExtraColumn, SegmentColumn, attach_all, column_of
+from freqpairs.io.layouts.events import KindColumn, TimeColumn
+from freqpairs.io.layouts.extra_columns import FILE_COLUMN, ExtraColumn, SegmentColumn, attach_all, column_of
 from freqpairs.io.layouts.list_cells import split_cells
 from freqpairs.io.layouts.one_hot import one_hot_rows
 from freqpairs.io.layouts.time_of_day import TimeOfDay
 from freqpairs.io.layouts.times import Clock
+from freqpairs.io.layouts.values import ValueColumn
 from freqpairs.io.tables import encoded, flat
 from freqpairs.io.unnesting import ROW_COLUMN
 from freqpairs.kernels.baskets import sort_by_group
@@ -36,6 +37,8 @@ def extra_columns_of(options: Options, cleaning: Cleaning) -> tuple[ExtraColumn,
     if options.event_col:
         has_sessions = options.session_gap is not None
         columns.append(KindColumn(options.event_col, options.from_, options.to, has_sessions, cleaning))
+    if options.value_col and options.item_col:
+        columns.append(ValueColumn(options.value_col, options.item_col, options.decimal_comma, options.skip_bad_rows))
     return tuple(columns)
 
 
