@@ -12,7 +12,7 @@ from freqpairs.io.layouts.fill_down import refuse_unfilled
 from freqpairs.io.layouts.one_hot import MISSING, columns_in_every_row, refuse_ids_and_totals
 from freqpairs.options import Options
 from freqpairs.options.base import spelled
-from freqpairs.stages.blocks import Census
+from freqpairs.stages.census import Census
 from freqpairs.stages.engine import Engine
 from freqpairs.stages.frequent import Threshold
 from freqpairs.stages.items import ItemCounts, Query
