@@ -16,7 +16,8 @@ from freqpairs.errors import UsageError
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.scoring import Scorer, mean_scores
 from freqpairs.kernels.windows import Events
-from freqpairs.stages.blocks import Block, require_unchanged
+from freqpairs.stages.blocks import Block
+from freqpairs.stages.census import require_unchanged
 from freqpairs.stages.engine import COUNT_PAIRS, Engine, PairCounts
 from freqpairs.stages.frequent import FrequentItems
 

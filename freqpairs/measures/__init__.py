@@ -107,12 +107,14 @@ def _npmi(t: "ContingencyTable") -> "Array":
 
 
 def _prior_weight(partner_count: "Array", occurrences: "Array") -> "Array":
-    return PRIOR_BASKETS * partner_count / occurrences
+    weight: Array = PRIOR_BASKETS * partner_count / occurrences
+    return weight
 
 
 def _basket_share(t: "ContingencyTable") -> "Array":
     """The chance that one of the other items in a basket with the first item is the second."""
-    return (t.sum(Sum.WEIGHT) / WEIGHT_UNIT + _prior_weight(t.b, t.occurrences)) / (t.a + PRIOR_BASKETS)
+    share: Array = (t.sum(Sum.WEIGHT) / WEIGHT_UNIT + _prior_weight(t.b, t.occurrences)) / (t.a + PRIOR_BASKETS)
+    return share
 
 
 def _p_value(t: "ContingencyTable") -> "Array":

@@ -17,7 +17,6 @@ from freqpairs.kernels.encoding import encode, encode_code_pairs, hash_rows
 from freqpairs.kernels.jit import Array, index_type, offsets_of
 from freqpairs.kernels.windows import ANTECEDENT, CONSEQUENT, Events, count_companions
 from freqpairs.stages.census import LARGEST_BASKETS, Census, total_census
-from freqpairs.stages.census import require_unchanged as require_unchanged
 from freqpairs.stages.rows import Counters, Rows, Timing, runs_within
 from freqpairs.stages.tally import Columns, Tally, working_bytes
 

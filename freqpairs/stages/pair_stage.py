@@ -36,6 +36,11 @@ _Parcel = Ranked | SparseRows | _Receipt  # routed baskets, or partial counts
 ShortlistOf = Callable[[FrequentItems], Shortlist]
 
 
+def _has_baskets(baskets: Array | TaggedBaskets) -> bool:
+    """An owner that gets no basket is given only an edge."""
+    return len(baskets.ranks if isinstance(baskets, TaggedBaskets) else baskets) > 1
+
+
 @dataclass(frozen=True)
 class PairStage:
     """What every task of stage 2 is given. Its methods run in those tasks."""
@@ -106,19 +111,20 @@ class PairStage:
             yield from baskets.routed(owner_of_rank, owners)
             return
         copies: Sequence[Array | TaggedBaskets] | None
+        halves: Sequence[Ranked] = ()
         if isinstance(baskets, TaggedBaskets):
             most_ranks = self.task_bytes // (64 if len(baskets.values) else 16)
             copies = route_tagged(baskets, owner_of_rank, owners, most_ranks, whole=self.mirrored)
+            if copies is None:
+                halves = halve_tagged(baskets)
         else:
             copies = route(baskets, owner_of_rank, owners, self.task_bytes // 16, whole=self.mirrored)
-        if copies is None:
-            halves = halve_tagged(baskets) if isinstance(baskets, TaggedBaskets) else halve(baskets)
-            for half in halves:
-                yield from self._route_baskets(half, owner_of_rank)
-            return
-        for owner, copy in enumerate(copies):
-            ranks = copy.ranks if isinstance(copy, TaggedBaskets) else copy
-            if len(ranks) > 1:  # An owner that has no basket here gets only an edge.
+            if copies is None:
+                halves = halve(baskets)
+        for half in halves:
+            yield from self._route_baskets(half, owner_of_rank)
+        for owner, copy in enumerate(copies or []):
+            if _has_baskets(copy):
                 yield owner, copy
 
     def _receive(self, owner: int, parcels: Iterable[_Parcel]) -> Iterator[Pairs]:
