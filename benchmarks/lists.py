@@ -43,7 +43,7 @@ def main() -> None:
     for name in args.inputs:
         case = cases.generated(name, args.data, args.seed)
         recommend = ["recommend", *case.arguments(), "--min-count", 2, "--per-item", PER_ITEM]
-        contenders = [
+        contenders: list[Callable[[Path], object]] = [
             partial(sessions.run_command, recommend),
             partial(sessions.run_command, [*recommend, "--rank-by", "llr"]),
             partial(p3alpha, case),

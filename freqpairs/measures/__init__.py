@@ -126,7 +126,8 @@ def _p_value(t: "ContingencyTable") -> "Array":
 
 
 def _pair_value(t: "ContingencyTable") -> "Array":
-    return (t.sum(Sum.ROW_VALUE) + t.sum(Sum.PARTNER_VALUE)) / VALUE_UNIT
+    units: Array = t.sum(Sum.ROW_VALUE) + t.sum(Sum.PARTNER_VALUE)
+    return units / VALUE_UNIT
 
 
 def _attached_value(t: "ContingencyTable") -> "Array":
