@@ -45,12 +45,12 @@ def run_of(command: Command[OptionsT], data: Any, keywords: Mapping[str, Any]) -
     source = source_of(data, command.name, one_hot=one_hot)
     if holds_matrix(data, one_hot=one_hot):  # It has become lists of items by now.
         keywords = {**keywords, "one_hot": None}
-    given = {name: value for name, value in {**source.options, **keywords}.items() if _is_given(name, value)}
-    require_own_options(command, given, among=LIBRARY_KEYWORDS)
+    values = {name: value for name, value in {**source.options, **keywords}.items() if _is_given(name, value)}
+    require_own_options(command, values, among=LIBRARY_KEYWORDS)
     # Options travel to the tasks, and frames cannot. So the source holds the frames, and the options only their kinds.
-    frames = {name: lookup_frame(name, given.get(name)) for name in LOOKUP_OPTIONS}
+    frames = {name: lookup_frame(name, values.get(name)) for name in LOOKUP_OPTIONS}
     frames = {name: frame for name, frame in frames.items() if frame is not None}
-    options = command.option_set.parse(given | {name: type(given[name]).__name__ for name in frames})
+    options = command.option_set.parse(values | {name: type(values[name]).__name__ for name in frames})
     if source.frame is None:
         options.require_input(source.locations)
     elif options.table or options.format or options.read_option:
@@ -61,8 +61,8 @@ def run_of(command: Command[OptionsT], data: Any, keywords: Mapping[str, Any]) -
 def locations_of(paths: Iterable[Path | Iterable[Path]]) -> tuple[str, ...]:
     """Each of `paths` is a path, or several."""
     locations: list[str] = []
-    for given in paths:
-        locations += map(os.fsdecode, [given] if isinstance(given, str | os.PathLike) else given)
+    for path in paths:
+        locations += map(os.fsdecode, [path] if isinstance(path, str | os.PathLike) else path)
     return tuple(locations)
 
 

@@ -50,8 +50,8 @@ def _shared_keywords() -> Iterator[str]:
     """Each scope's keywords are those of the one before it, and its own."""
     base = "TypedDict"
     for scope in (scope for scope in Scope if scope > Scope.NOTHING):
-        own = {name: spec for name, spec in LIBRARY_KEYWORDS.items() if spec.scope == scope}
-        yield _typed_dict(_name_of(scope), base, own)
+        added = {name: spec for name, spec in LIBRARY_KEYWORDS.items() if spec.scope == scope}
+        yield _typed_dict(_name_of(scope), base, added)
         base = _name_of(scope)
 
 
@@ -61,8 +61,8 @@ def _functions() -> Iterator[str]:
     ]
     for name, command in COUNTING_COMMANDS.items():
         keywords = _name_of(command.scope)
-        if own := {name: spec for name, spec in command.keywords().items() if spec.scope == Scope.NOTHING}:
-            yield _typed_dict(f"_{name.title()}Keywords", keywords, own)
+        if added := {name: spec for name, spec in command.keywords().items() if spec.scope == Scope.NOTHING}:
+            yield _typed_dict(f"_{name.title()}Keywords", keywords, added)
             keywords = f"_{name.title()}Keywords"
         result = result_type(command.rows_attribute).__name__
         functions.append(f"def {name}(data: Any, **options: Unpack[{keywords}]) -> results.{result}: ...")

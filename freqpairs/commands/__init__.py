@@ -29,12 +29,12 @@ LIBRARY_KEYWORDS = {name: spec for command in _IN_ORDER for name, spec in comman
 
 def require_own_options(command: Command[Any], names: Iterable[str], among: Mapping[str, Spec] = ALL_OPTIONS) -> None:
     """Refuse an option that the command does not take, and say which commands do."""
-    own = command.options()
+    accepted = command.options()
     for name in names:
         field = field_name(name, among)
         if field not in among:
             raise unknown_option(name, among)
-        if field not in own:
+        if field not in accepted:
             owners = [other.name for other in _IN_ORDER if field in other.options()]
             raise UsageError(f"{spelled(field)} belongs to {in_words(owners)}, not to {command.name}")
 

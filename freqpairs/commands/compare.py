@@ -97,5 +97,5 @@ class Compare(CountingCommand[CompareOptions]):
         from freqpairs.analysis.printing import outcome
 
         sides = summary.sides or {}
-        found = outcome(counted(summary.pairs, self.row_noun), summary)
-        return f"{found}; {sides['base']:,} baskets are in the base, and {sides['focus']:,} in the focus"
+        line = outcome(counted(summary.pairs, self.row_noun), summary)
+        return f"{line}; {sides['base']:,} baskets are in the base, and {sides['focus']:,} in the focus"

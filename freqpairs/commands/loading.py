@@ -45,9 +45,9 @@ def load_answer(location: str, backend: Backend, session: object = None) -> Answ
 
 def _shaping_options(command: Command[Any], recorded: dict[str, Any]) -> Options:
     known = command.option_set.specs()
-    given = {name: value for name, value in (_UNRECORDED | recorded).items() if name in _SHAPING and name in known}
+    shaping = {name: value for name, value in (_UNRECORDED | recorded).items() if name in _SHAPING and name in known}
     try:
-        options: Options = command.option_set(**parse_values(given, known))
+        options: Options = command.option_set(**parse_values(shaping, known))
     except UsageError as error:
         raise ValueError(f"in its summary, {error}") from None
     return options

@@ -13,23 +13,23 @@ class Bitmap(NamedTuple):
     bits: Array  # A bucket's bit is set if it is frequent. The least significant bit of a byte comes first.
     buckets: int
 
-    def filter(self, found: SparseRows) -> SparseRows:
+    def filter(self, pairs: SparseRows) -> SparseRows:
         """Drop the pairs whose buckets are not frequent."""
-        lengths = np.empty_like(found.lengths)
-        partners = np.empty_like(found.partners)
+        lengths = np.empty_like(pairs.lengths)
+        partners = np.empty_like(pairs.partners)
         kept = np.empty(len(partners), np.uint32)
-        size = _filter((found.rows, found.lengths, found.partners), self.bits, self.buckets, (lengths, partners, kept))
+        size = _filter((pairs.rows, pairs.lengths, pairs.partners), self.bits, self.buckets, (lengths, partners, kept))
         kept = kept[:size]
         has_pairs = lengths > 0
-        sums = tuple(column.take(kept) for column in found.sums)
+        sums = tuple(column.take(kept) for column in pairs.sums)
         return SparseRows(
-            found.rows[has_pairs], lengths[has_pairs], partners[:size].copy(), found.counts.take(kept), sums
+            pairs.rows[has_pairs], lengths[has_pairs], partners[:size].copy(), pairs.counts.take(kept), sums
         )
 
 
-def add_to_buckets(totals: Array, found: SparseRows, ceiling: int) -> None:
+def add_to_buckets(totals: Array, pairs: SparseRows, ceiling: int) -> None:
     """Add counts to their buckets. Totals stop at `ceiling`, the threshold, and so fit a small type."""
-    _add((found.rows, found.lengths, found.partners, found.counts), totals, ceiling)
+    _add((pairs.rows, pairs.lengths, pairs.partners, pairs.counts), totals, ceiling)
 
 
 @inlined
@@ -40,8 +40,8 @@ def _bucket(row: int, partner: int, buckets: np.uint64) -> np.uint64:
 
 
 @kernel
-def _add(found: tuple[Array, ...], totals: Out, ceiling: int) -> None:
-    rows, lengths, partners, counts = found
+def _add(pairs: tuple[Array, ...], totals: Out, ceiling: int) -> None:
+    rows, lengths, partners, counts = pairs
     entry = 0
     for i in range(len(rows)):
         for _ in range(lengths[i]):
@@ -51,8 +51,8 @@ def _add(found: tuple[Array, ...], totals: Out, ceiling: int) -> None:
 
 
 @kernel
-def _filter(found: tuple[Array, ...], bits: Array, buckets: int, kept: Outs) -> int:
-    rows, lengths, partners = found
+def _filter(pairs: tuple[Array, ...], bits: Array, buckets: int, kept: Outs) -> int:
+    rows, lengths, partners = pairs
     kept_lengths, kept_partners, kept_entries = kept
     entry = size = 0
     for i in range(len(rows)):

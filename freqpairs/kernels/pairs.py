@@ -108,8 +108,8 @@ class PairCounter:
         >>> a, b, c, end = 0, 1, 2, 3
         >>> baskets = np.uint16([end, a, b, c, end, a, b, end])
         >>> matrix = Matrix(np.zeros(3, int), np.arange(3), False, np.uint32)
-        >>> [found] = PairCounter(matrix, [baskets], np.arange(3)).count(np.arange(3), 2)
-        >>> found.rows.tolist(), found.partners.tolist(), found.counts.tolist()
+        >>> [pairs] = PairCounter(matrix, [baskets], np.arange(3)).count(np.arange(3), 2)
+        >>> pairs.rows.tolist(), pairs.partners.tolist(), pairs.counts.tolist()
         ([1], [0], [2])
         """
         matrix = self._matrix

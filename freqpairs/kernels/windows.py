@@ -98,8 +98,8 @@ def rank_windows(
     item.
 
     >>> events = Events(np.int32([0, 3]), np.uint16([0, 1, 2]), np.int64([0, 5, 11]), None)
-    >>> found, _ = rank_windows(events, np.arange(3), np.full(3, EITHER), 5, ordered=True)
-    >>> found.rows.tolist(), found.partners[found.spans >> START_SHIFT].tolist()
+    >>> windows, _ = rank_windows(events, np.arange(3), np.full(3, EITHER), 5, ordered=True)
+    >>> windows.rows.tolist(), windows.partners[windows.spans >> START_SHIFT].tolist()
     ([0], [1])
     """
     size = len(events.codes)
@@ -107,15 +107,17 @@ def rank_windows(
     # A code's rank and roles share one word, as each look-up is likely to miss the processor's cache.
     roles_of_code = np.append(roles_of_rank, 0).astype(np.uint32).take(rank_of_code)
     rank_and_roles = rank_of_code.astype(np.uint32) << ROLE_BITS | roles_of_code
-    found = Windows(np.empty(size + 1, rank_type), np.empty(size, rank_type), np.empty(size, u64))
+    output = Windows(np.empty(size + 1, rank_type), np.empty(size, rank_type), np.empty(size, u64))
     longest = int(np.diff(events.offsets).max(initial=0))
     partner_times = np.empty(longest + 1, np.int64)
     last_window = np.full(len(rank_and_roles), -1, np.int32)
     last_place = np.empty(len(rank_and_roles), np.int32)
     scratch = partner_times, last_window, last_place
     reach = NO_LIMIT if within is None else within
-    partners, windows, widest = _find_windows(events.filled(), rank_and_roles, reach, ordered, scratch, found)
-    return Windows(found.partners[:partners].copy(), found.rows[:windows].copy(), found.spans[:windows].copy()), widest
+    partners, windows, widest = _find_windows(events.filled(), rank_and_roles, reach, ordered, scratch, output)
+    return Windows(
+        output.partners[:partners].copy(), output.rows[:windows].copy(), output.spans[:windows].copy()
+    ), widest
 
 
 def count_companions(events: Events, sizes: Array, within: int) -> int:
@@ -141,12 +143,12 @@ def span_stop(span: np.uint64) -> np.uint64:
 
 @kernel
 def _find_windows(
-    events: tuple[Array, ...], rank_and_roles: Array, reach: int, ordered: bool, scratch: Outs, found: Outs
+    events: tuple[Array, ...], rank_and_roles: Array, reach: int, ordered: bool, scratch: Outs, output: Outs
 ) -> tuple[int, int, int]:
     """Returns the number of partners and of windows written, and the bound on the partners of one event."""
     offsets, codes, times, roles = events
     partner_times, last_window, last_place = scratch
-    partners, rows, spans = found
+    partners, rows, spans = output
     size = windows = widest = 0
     for basket in range(len(offsets) - 1):
         first, stop = u64(offsets[basket]), u64(offsets[basket + 1])

@@ -66,8 +66,8 @@ class OptionSet:
         return {each.name: each.metadata["spec"] for each in fields(cls)}
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
-        options = cls(**parse_values(given, cls.specs())).with_defaults()
+    def parse(cls, raw_values: Mapping[str, Any]) -> Self:
+        options = cls(**parse_values(raw_values, cls.specs())).with_defaults()
         options.check()
         return options
 
@@ -112,10 +112,10 @@ class OptionSet:
         }
 
 
-def parse_values(given: Mapping[str, Any], specs: Mapping[str, Spec]) -> dict[str, Any]:
+def parse_values(raw_values: Mapping[str, Any], specs: Mapping[str, Spec]) -> dict[str, Any]:
     """Check each value by itself. None stands for the default."""
     parsed = {}
-    for name, value in given.items():
+    for name, value in raw_values.items():
         if name not in specs:
             raise unknown_option(name, specs)
         if value is None:

@@ -1,4 +1,4 @@
-"""Make the command for spark-submit, from the user's options, the site's settings and those of freqpairs."""
+"""Make the command for spark-submit, from the user's options, spark-defaults.conf and the settings of freqpairs."""
 
 import os
 import sys
@@ -70,7 +70,8 @@ def _added_settings(options: SparkOptions, master: str, driver_is_here: bool) ->
     """The Spark settings and the environment variables that freqpairs adds. The user's settings always win."""
     chosen = options.site_settings | options.user_settings
     environment = {}
-    # The site's settings win over `defaults`, but not over `overrides`, as they were written for other jobs.
+    # The settings in spark-defaults.conf win over `defaults`, but not over `overrides`,
+    # as they were written for other jobs.
     defaults = {"spark.app.name": "freqpairs"}
     overrides: dict[str, str] = {}
     if driver_is_here:

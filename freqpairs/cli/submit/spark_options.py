@@ -1,4 +1,4 @@
-"""Read the options that are meant for spark-submit, to learn which settings the user and the site have chosen."""
+"""Read the options for spark-submit, to learn which settings the user and spark-defaults.conf have set."""
 
 import itertools
 from pathlib import Path

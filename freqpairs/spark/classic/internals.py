@@ -25,7 +25,7 @@ def is_stopped(context: SparkContext) -> bool:
 
 
 def start_jvm(settings: Mapping[str, str]) -> None:
-    """Start the JVM without a context. Only then does a SparkConf hold the site's defaults."""
+    """Start the JVM without a context. Only then does a SparkConf hold the settings of spark-defaults.conf."""
     SparkContext._ensure_initialized(conf=SparkConf(loadDefaults=False).setAll(list(settings.items())))
 
 
