@@ -40,7 +40,7 @@ class EvaluateOptions(ListOptions):
         "analysis", "a measure that ranks partners; can be repeated (default: basket_share, confidence, llr and "
         "cosine)", parse_rankings, "MEASURE", default=())
     holdout: str | Fraction = option(
-        "analysis", "score on the baskets that begin in so long before the newest event, such as 7d, or on a "
+        "analysis", "score on the baskets that begin in the last period of this length, such as 7d, or on a "
         "scattered share of them, such as 10%", _parse_holdout, "AMOUNT")
     # fmt: on
 

@@ -47,10 +47,10 @@ class ListOptions(Options):
     per_item: int = option(
         "analysis", "how many partners to list for each item (default: 10)", values.count(limits.TOP), "K", default=10)
     trend: str | None = option(
-        "analysis", "favour partners that sold more than usual in so long before the newest event, such as 28d",
+        "analysis", "favour partners that sold more than usual in the last period of this length, such as 28d",
         time.duration, "DURATION")
     fill: str | None = option(
-        "shop", "popular: give every item a list, made up to --per-item with the commonest items",
+        "shop", "popular: give every item a list, padded to --per-item with the commonest items",
         values.one_of("popular"), "HOW")
     nested: bool = option(
         "shop", "a row for each item, with its partners as an array")

@@ -85,10 +85,10 @@ class Options(OptionSet):
     until: str | None = option(
         "time", "keep the events before this time", time.moment, "TIME", scope=Scope.BASKETS)
     last: str | None = option(
-        "time", "keep so long before --until, or else up to the newest event, such as 90d", time.duration, "DURATION",
-        scope=Scope.BASKETS)
+        "time", "keep the period of this length that ends at --until or the newest event, such as 90d",
+        time.duration, "DURATION", scope=Scope.BASKETS)
     session_gap: str | None = option(
-        "time", "cut a key's events into baskets wherever more than this passes", time.duration, "DURATION",
+        "time", "start a new basket wherever a key's events are further apart than this", time.duration, "DURATION",
         scope=Scope.BASKETS)
     within: str | None = option(
         "time", "two events are a pair only if they are at most this far apart", time.duration, "DURATION",
@@ -143,7 +143,8 @@ class Options(OptionSet):
         "analysis", "only what goes with this item; can be repeated", values.many(values.item), "ITEM",
         default=(), scope=Scope.PAIRS)
     segment_col: str | None = option(
-        "analysis", "mine each value of this column apart, with its own baskets and threshold", values.text, "NAME",
+        "analysis", "mine each value of this column separately, with its own baskets and threshold",
+        values.text, "NAME",
         scope=Scope.PAIRS)
     labels: str | None = option(
         "analysis", "a table of ids and names; puts the names beside the items", values.text, "FILE", scope=Scope.PAIRS)
@@ -185,7 +186,7 @@ class Options(OptionSet):
         "guards", "fail if the result has more rows", values.count(), "N", scope=Scope.PAIRS)
 
     plan: str = option(
-        "tuning", "how stage 2 shuffles: auto (default), merge-counts or route-baskets",
+        "tuning", "how the pass that counts pairs shuffles its data: auto (default), merge-counts or route-baskets",
         values.one_of("auto", "merge-counts", "route-baskets"), "PLAN", default="auto", scope=Scope.BASKETS)
     bitmap: bool = option(
         "tuning", "prune pairs with a bitmap of hash buckets; implies --plan merge-counts", scope=Scope.BASKETS)
