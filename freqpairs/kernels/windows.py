@@ -115,9 +115,8 @@ def rank_windows(
     scratch = partner_times, last_window, last_place
     reach = NO_LIMIT if within is None else within
     partners, windows, widest = _find_windows(events.filled(), rank_and_roles, reach, ordered, scratch, output)
-    return Windows(
-        output.partners[:partners].copy(), output.rows[:windows].copy(), output.spans[:windows].copy()
-    ), widest
+    trimmed = Windows(output.partners[:partners].copy(), output.rows[:windows].copy(), output.spans[:windows].copy())
+    return trimmed, widest
 
 
 def count_companions(events: Events, sizes: Array, within: int) -> int:

@@ -26,7 +26,7 @@ def plan_submission(
     spark_submit: str, options: SparkOptions, arguments: list[str], job: JobOptions, shipment: Shipment
 ) -> Submission:
     """`arguments` are those of the freqpairs command, and `job` is what they say about where to run."""
-    chosen = options.site_settings | options.user_settings
+    chosen = options.default_settings | options.user_settings
     master = _master(options, job)
     if job.master and job.master != master:
         # Otherwise the master of the job file would win inside the driver.
@@ -60,7 +60,7 @@ def _master(options: SparkOptions, job: JobOptions) -> str:
     return (
         options.user_settings.get("spark.master")
         or job.master
-        or options.site_settings.get("spark.master")
+        or options.default_settings.get("spark.master")
         or os.environ.get("MASTER")
         or "local[*]"
     )
@@ -68,7 +68,7 @@ def _master(options: SparkOptions, job: JobOptions) -> str:
 
 def _added_settings(options: SparkOptions, master: str, driver_is_here: bool) -> tuple[dict[str, str], dict[str, str]]:
     """The Spark settings and the environment variables that freqpairs adds. The user's settings always win."""
-    chosen = options.site_settings | options.user_settings
+    chosen = options.default_settings | options.user_settings
     environment = {}
     # The settings in spark-defaults.conf win over `defaults`, but not over `overrides`,
     # as they were written for other jobs.

@@ -26,7 +26,7 @@ class SparkOptions(NamedTuple):
 
     words: list[str]  # These are passed on as they are.
     user_settings: dict[str, str]
-    site_settings: dict[str, str]  # Spark will read these from spark-defaults.conf.
+    default_settings: dict[str, str]  # Spark will read these from spark-defaults.conf.
 
 
 def read_spark_options(command_line: list[str], defaults_file: Path) -> SparkOptions:
@@ -57,10 +57,10 @@ def read_spark_options(command_line: list[str], defaults_file: Path) -> SparkOpt
         elif name == "--properties-file":
             from_file = read_properties(Path(value))
         words += [name, value]
-    site_settings = {}
+    default_settings = {}
     if defaults_file.is_file() and ("--properties-file" not in words or "--load-spark-defaults" in words):
-        site_settings = read_properties(defaults_file)
-    return SparkOptions(words, from_file | from_conf | from_options, site_settings)
+        default_settings = read_properties(defaults_file)
+    return SparkOptions(words, from_file | from_conf | from_options, default_settings)
 
 
 def read_properties(path: Path) -> dict[str, str]:
