@@ -29,6 +29,10 @@ class RunError(FreqpairsError):
     """The options and the input were fine, but the run failed."""
 
 
+class OutOfMemory(RunError, MemoryError):
+    """Something that must be held whole does not fit. A run in process then goes to Spark, which holds less besides."""
+
+
 class TooManyItems(UsageError):
     """More items are frequent than the driver and every task can hold."""
 

@@ -1,4 +1,7 @@
-"""The backend that runs in this process, with a thread for each core. Values are passed on without a copy."""
+"""The backend that runs in this process, on as many threads as its cores and memory allow.
+
+Values are passed on without a copy.
+"""
 
 import contextlib
 import os
@@ -14,6 +17,7 @@ from typing import Any, Generic
 from freqpairs.backends import machine
 from freqpairs.backends.base import Backend, Cluster, Data, NeedsCluster, Progress, Shared, T, U
 from freqpairs.backends.paths import LocalPath
+from freqpairs.backends.process import give_back_memory
 from freqpairs.errors import excerpt
 
 WATCH_SECONDS = 0.02  # how often a running job checks the free memory
@@ -37,7 +41,7 @@ class LocalBackend(Backend):
     def __init__(self) -> None:
         super().__init__()
         self.application_id = f"process-{os.getpid()}-{time.time_ns() // 10**6}"
-        self.cluster = Cluster(machine.cores(), task_cost=2e6, shuffled_byte_cost=0.5)
+        self.cluster = Cluster(machine.threads(), task_cost=2e6, shuffled_byte_cost=0.5)
         self.task_bytes = machine.task_bytes(self.cluster.slots)
         self._stage = ""
         self._tasks: list[Future[Any]] = []
@@ -85,14 +89,22 @@ class LocalBackend(Backend):
                     for future in tasks:
                         if future in done:
                             future.result()  # This raises the failure of the earliest partition.
-                    # The margin is what the tasks may still allocate before they notice that they must stop.
-                    if pending and machine.memory().free < self.cluster.slots * self.task_bytes:
-                        raise MemoryError
+                    if pending:
+                        self._require_free_memory()
                 return [future.result() for future in tasks]
             finally:
                 self._tasks = []
                 stopping.set()
                 threads.shutdown(cancel_futures=True)
+
+    def _require_free_memory(self) -> None:
+        # The margin is what the tasks may still allocate before they notice that they must stop.
+        margin = self.cluster.slots * self.task_bytes
+        if machine.memory().free >= margin:
+            return
+        give_back_memory()  # The allocators keep much of what the tasks have freed.
+        if machine.memory().free < margin:
+            raise MemoryError
 
 
 class _LocalData(Data[T]):

@@ -5,15 +5,22 @@ import math
 import os
 import re
 import sys
+import threading
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from freqpairs.errors import OutOfMemory, RunError
+
 TASK_BYTES = 256 << 20
+# Smaller tasks cut the data into so many pieces that a further thread would add more work than it takes on.
+SMALLEST_QUICK_TASK_BYTES = 64 << 20
 SMALLEST_TASK_BYTES = 8 << 20
 # A task peaks at three times its data, and all tasks together may take a third of the free memory.
 MEMORY_FOR_A_TASK_BYTE = 9
 _CGROUPS = Path("/sys/fs/cgroup")
+_LARGE_ALLOCATION = threading.Lock()
 
 
 class Memory(NamedTuple):
@@ -49,9 +56,31 @@ def memory() -> Memory:
     return Memory(total, free)
 
 
+def threads() -> int:
+    """Return how many tasks should run at once: one for each core, if the free memory can serve so many."""
+    served = math.ceil(memory().free / (SMALLEST_QUICK_TASK_BYTES * MEMORY_FOR_A_TASK_BYTE))
+    return max(1, min(cores(), served))
+
+
 def task_bytes(slots: int) -> int:
     """Return how much data a task may take, when so many run at once."""
     return max(SMALLEST_TASK_BYTES, min(TASK_BYTES, memory().free // slots // MEMORY_FOR_A_TASK_BYTE))
+
+
+@contextlib.contextmanager
+def room_for(nbytes: int, what: str, remedy: str) -> Iterator[None]:
+    """Enclose a step that takes much memory at once, and refuse it if the system would kill the process for it.
+
+    Threads take turns here, so that no two count on the same free memory.
+    """
+    with _LARGE_ALLOCATION:
+        total, free = memory()
+        cause = f"{what} takes {nbytes >> 20:,} MB to read, and {free >> 20:,} MB of memory are free"
+        if nbytes > total:  # Spark on this machine could do no better.
+            raise RunError(cause, remedy)
+        if nbytes > free:
+            raise OutOfMemory(cause, remedy)
+        yield
 
 
 def _machine_memory() -> Memory:

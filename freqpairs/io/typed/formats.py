@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from freqpairs.arrays.types import with_leaves
+from freqpairs.backends import machine
 from freqpairs.io.tables import decoded_bytes
+from freqpairs.io.typed.feather_sizes import FeatherSizes
 from freqpairs.stages.tuning import Tuning
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 # So many values tell how long a column's texts are, which a dictionary hides from Parquet's own figures.
 PROBE_VALUES = 1 << 10
+SMALLER_BATCHES = "Write it in smaller batches, as pandas' to_feather does with chunksize=65536, or as Parquet"
 
 
 class RowGroup(NamedTuple):
@@ -178,19 +181,26 @@ class Feather:
         count = self._file.num_record_batches
         if not count:
             return []
-        rows = count * len(next(self._batches(0, 1, [0])))  # The first batch stands for all.
+        rows = count * FeatherSizes(self._source, self.schema, [0]).of_batch(0).rows  # The first batch stands for all.
         return _even_groups(count, max(count, rows), 2 * self._source.size(), names, self.schema)
 
     def read(self, start: int, stop: int, stored: pa.Schema, tuning: Tuning) -> Iterator[pa.Table]:
-        return self._batches(
-            start, stop, [place for place, name in enumerate(self.schema.names) if name in stored.names]
-        )
-
-    def _batches(self, start: int, stop: int, places: list[int]) -> Iterator[pa.Table]:
-        options = pa.ipc.IpcReadOptions(included_fields=places or [0], use_threads=False)
+        places = [place for place, name in enumerate(self.schema.names) if name in stored.names] or [0]
+        options = pa.ipc.IpcReadOptions(included_fields=places, use_threads=False)
         file = pa.ipc.open_file(self._source, options=options)
-        numbers = range(start, min(stop, file.num_record_batches))
-        return (pa.Table.from_batches([file.get_batch(number)]) for number in numbers)
+        sizes = FeatherSizes(self._source, self.schema, places)
+        for number in range(start, min(stop, file.num_record_batches)):
+            rows, nbytes = sizes.of_batch(number)
+            if nbytes <= tuning.task_bytes:
+                yield pa.Table.from_batches([file.get_batch(number)])
+                continue
+            with machine.room_for(nbytes, "a batch of the Feather file", SMALLER_BATCHES):
+                table = pa.Table.from_batches([file.get_batch(number)])
+            # Later steps may copy what they get, so they get a part at a time.
+            part_rows = max(1, rows * tuning.table_bytes // nbytes)
+            for first_row in range(0, len(table), part_rows):
+                yield table.slice(first_row, part_rows)
+            del table
 
 
 FORMATS: dict[str, type[Parquet | Orc | Feather]] = {"parquet": Parquet, "orc": Orc, "feather": Feather}

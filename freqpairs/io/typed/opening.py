@@ -4,12 +4,13 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 
+from freqpairs.backends import machine
 from freqpairs.backends.base import Backend
-from freqpairs.errors import ArrowCannotRead, UsageError, printable
+from freqpairs.errors import ArrowCannotRead, OutOfMemory, UsageError, printable
 from freqpairs.io.files.input_files import InputFile
 from freqpairs.io.files.unpacking import opened, unpacked
 from freqpairs.io.typed.formats import FORMATS, Feather, Orc, Parquet
@@ -38,7 +39,7 @@ def open_bytes(file: InputFile, format: str, backend: Backend | None) -> Iterato
         with contextlib.ExitStack() as stack:
             if file.compression:
                 packed = stack.enter_context(opened(file, backend))
-                source = pa.BufferReader(b"".join(unpacked(packed, file, UNPACKED_BLOCK_BYTES)))
+                source = pa.BufferReader(_unpacked_whole(packed, file))
             elif isinstance(file.content, pa.NativeFile):
                 source = file.content
             elif file.content is not None:
@@ -59,3 +60,14 @@ def open_bytes(file: InputFile, format: str, backend: Backend | None) -> Iterato
         if is_unsupported and spark_could_try:
             raise ArrowCannotRead(f"Arrow cannot read {reason}") from None
         raise UsageError(f"cannot read {reason}. Copy or write it again") from None
+
+
+def _unpacked_whole(packed: IO[bytes], file: InputFile) -> bytearray:
+    """These formats are read from their end, which a compressed stream cannot be."""
+    content = bytearray()
+    for block in unpacked(packed, file, UNPACKED_BLOCK_BYTES):
+        # The margin is for the block itself, and for the unpacking of the next.
+        if machine.memory().free < 3 * len(block):
+            raise OutOfMemory(f"{file.shown} does not fit in memory once it is unpacked", "Unpack it on disk first")
+        content += block
+    return content
