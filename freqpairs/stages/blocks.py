@@ -27,13 +27,17 @@ LEAST_ITEMS_IN_USE = 0.9
 class Block(NamedTuple):
     """Baskets as sets of codes. With segments, an item is a different one in each segment."""
 
-    offsets: Array
+    lengths: Array  # The blocks are most of what a run holds, and these take fewer bytes than offsets.
     codes: Array
     items: Columns  # What the codes stand for: the item, then its segment if there are any. A few may not occur.
     census: Census
     events: Events | None = None  # the same baskets, where times or roles decide their pairs
     marks: Array | None = None  # for each basket
     values: Array | None = None  # for each code, unless there are `events`
+
+    @property
+    def offsets(self) -> Array:
+        return offsets_of(self.lengths, np.int32)
 
     def item_counts(self) -> Array:
         """Return how many baskets hold each item.
@@ -50,7 +54,7 @@ class Block(NamedTuple):
                 _, codes = _as_sets(offsets, events.codes[has_role], size)
                 counts.append(count_codes(codes, size))
         if self.marks is not None:
-            is_marked = np.repeat(self.marks, np.diff(self.offsets))
+            is_marked = np.repeat(self.marks, self.lengths)
             counts.append(count_codes(self.codes[is_marked], size))
         return counts[0] if len(counts) == 1 else np.stack(counts, axis=1)
 
@@ -105,18 +109,20 @@ def _pack_one(rows: Rows, max_basket_size: int | None, timing: Timing) -> Block:
         items = take(rows.items, rows.codes[firsts]), take(segments, segment_of_entry[firsts])
     codes = codes.astype(index_type(len(items[0])), copy=False)
 
+    narrow_lengths = lengths.astype(np.min_scalar_type(max(census.lengths, default=0)))
     if timing.has_windows:
         events = Events(rows.offsets, codes, rows.times, rows.roles)
         offsets, codes = _as_sets(rows.offsets, codes, len(items[0]))
-        block = Block(offsets, codes, items, census, events, rows.marks)
+        block = Block(narrow_lengths, codes, items, census, events, rows.marks)
         census.nbytes += events.offsets.nbytes + events.codes.nbytes
         if timing.within is not None:
             census.companions = count_companions(events, lengths, timing.within)
     else:
-        block = Block(rows.offsets, codes, items, census, None, rows.marks, rows.values)
+        offsets = rows.offsets
+        block = Block(narrow_lengths, codes, items, census, None, rows.marks, rows.values)
 
-    census.digest = digest(block.offsets, block.codes, hash_rows(items))
-    census.nbytes += block.offsets.nbytes + block.codes.nbytes + sum(column.nbytes for column in items)
+    census.digest = digest(offsets, block.codes, hash_rows(items))
+    census.nbytes += block.lengths.nbytes + block.codes.nbytes + sum(column.nbytes for column in items)
     for column in (*rows.entry_columns.values(), rows.marks):
         if column is not None:
             census.digest += int(column.sum())

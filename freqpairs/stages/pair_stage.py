@@ -11,6 +11,7 @@ from freqpairs.backends.base import Data, Shared
 from freqpairs.kernels.bitmap import Bitmap
 from freqpairs.kernels.jit import Array
 from freqpairs.kernels.pair_sums import SumCounter
+from freqpairs.kernels.pair_table import PairTable
 from freqpairs.kernels.pairs import Matrix, PairCounter, Ranked, SparseRows
 from freqpairs.kernels.ranked import TaggedBaskets, halve, halve_tagged, route, route_tagged
 from freqpairs.kernels.shortlist import Shortlist
@@ -20,7 +21,7 @@ from freqpairs.stages.blocks import Block
 from freqpairs.stages.census import require_unchanged
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.pairs import Pairs
-from freqpairs.stages.plan import Plan
+from freqpairs.stages.plan import TABLE_CHUNKS_IN_A_TASK, Plan
 from freqpairs.stages.ranking import RankedPartition
 
 
@@ -85,8 +86,21 @@ class PairStage:
         owners = self.plan.owners
         owner_of_rank = np.where(routed, np.arange(len(routed)) % owners, owners)
         counters: Counter[str] = Counter()
-        # Larger chunks make fewer partial counts. Baskets that are only routed need not wait for others.
-        chunks = RankedPartition(blocks, self.items.value, self.task_bytes if merged.any() else 0, self.sums)
+        tables = []
+        if self.plan.uses_table:
+            tables = [PairTable(matrix, self._owned(merged, owner)) for owner in range(owners)]
+            chunk_bytes = self.task_bytes // TABLE_CHUNKS_IN_A_TASK
+        elif merged.any():
+            chunk_bytes = self.task_bytes  # Larger chunks make fewer partial counts.
+        else:
+            chunk_bytes = 0  # Baskets that are only routed need not wait for others.
+
+        def to_send(partial: SparseRows) -> SparseRows:
+            kept = partial if self.bitmap is None else self.bitmap.value.filter(partial)
+            counters.update(partial_counts=len(partial.counts), pruned=len(partial.counts) - len(kept.counts))
+            return kept.narrowed()
+
+        chunks = RankedPartition(blocks, self.items.value, chunk_bytes, self.sums)
         for chunk in chunks:
             if routed.any():
                 for baskets in chunk:
@@ -96,11 +110,15 @@ class PairStage:
                 chunk.clear()  # The counter has its own copy.
                 for owner in range(owners):
                     for partial in counter.count(self._owned(merged, owner)):
-                        kept = partial if self.bitmap is None else self.bitmap.value.filter(partial)
-                        size = len(partial.counts)
-                        counters.update(partial_counts=size, pruned=size - len(kept.counts))
-                        yield owner, kept.narrowed()
+                        if tables:
+                            tables[owner].add(partial)
+                        else:
+                            yield owner, to_send(partial)
                 del counter
+        for owner in range(owners):
+            if tables:
+                for partial in tables.pop(0).totals():  # Each table is freed once it is sent.
+                    yield owner, to_send(partial)
         for owner in range(owners):
             yield owner, _Receipt(chunks.digest, counters if owner == 0 else Counter())
 

@@ -4,6 +4,9 @@ A row of the pair matrix can be *merged* (every task counts its own baskets and 
 (its owner is sent the baskets, and counts once). Merging a row costs its distinct partners in every task.
 Routing costs a copy of a basket for each owner of one of its items. The commonest items have few partners before
 them and many baskets, so the head is merged and the tail is routed. The plan says where the head ends.
+
+A task that has more baskets than it can hold counts them a chunk at a time. If a table of all the head's pairs fits
+beside a chunk, the chunks' counts can be added up there, and shipped once.
 """
 
 import math
@@ -23,9 +26,12 @@ from freqpairs.stages.tuning import MERGE_COUNTS, ROUTE_BASKETS, Tuning
 INDEX_ITEM = 3.0
 SCAN_CELL = 0.1
 PARTIAL_COUNT = 22.0
+ADD_BYTE_TO_TABLE = 0.75
 
 PARTIAL_COUNT_BYTES = 6
 SUM_BYTES = 8
+# Beside a table, a chunk takes one of so many parts of a task's memory, and the table may take the others.
+TABLE_CHUNKS_IN_A_TASK = 4
 # An index has a position for each occurrence of a row's item. Where sums are taken, that includes the basket's tag.
 POSITION_BYTES = 4
 TAGGED_POSITION_BYTES = 8
@@ -40,6 +46,7 @@ class Plan(NamedTuple):
     shuffle_bytes: float = 0  # expected, before compression
     largest_task_bytes: float = 0
     nanoseconds: float = 0  # expected, besides the counting itself, which all plans share
+    uses_table: bool = False  # whether each task adds up the counts of its chunks before it ships them
 
 
 class Workload:
@@ -56,6 +63,7 @@ class Workload:
             self.rank_bytes += SUM_BYTES  # Each rank travels with its value.
         self.position_bytes = TAGGED_POSITION_BYTES if matrix.sums else POSITION_BYTES
         self.partial_count_bytes = PARTIAL_COUNT_BYTES + SUM_BYTES * len(matrix.sums)
+        self.cell_bytes = np.dtype(matrix.count_type).itemsize + SUM_BYTES * len(matrix.sums)
         self.frequent_occurrences = float(items.counts.sum())
         places = np.arange(len(items)) - matrix.first
         self.widths = (matrix.stop - matrix.first) * items.is_row
@@ -92,6 +100,14 @@ class Workload:
         return min(routed_work + 2 * routed_occurrences, float(self.baskets @ (copies * copy_lengths)))
 
 
+class _Merging(NamedTuple):
+    """One way to count the merged rows, with the partial counts that it would make in each class."""
+
+    chunks: int
+    shipped: Array
+    added_to_table: Array | None = None
+
+
 def choose_plan(workload: Workload, map_tasks: int, cluster: Cluster, tuning: Tuning) -> Plan:
     """Estimate the time of each possible head, and return the plan that should be quickest."""
     everything = workload.longest
@@ -103,19 +119,30 @@ def choose_plan(workload: Workload, map_tasks: int, cluster: Cluster, tuning: Tu
     chunk_bytes = workload.frequent_occurrences * (workload.rank_bytes + workload.visit_bytes + workload.position_bytes)
     chunk_bytes /= map_tasks
     chunks = map_tasks * max(1, math.ceil(chunk_bytes / tuning.task_bytes))
-    partials = workload.class_partial_counts(chunks)
-    plans = (_plan_for(head, workload, partials, chunks, map_tasks, cluster, tuning) for head in heads)
+    by_chunk = _Merging(chunks, workload.class_partial_counts(chunks))
+    choices = [(head, by_chunk) for head in heads]
+    if chunks > map_tasks:
+        chunks = map_tasks * math.ceil(chunk_bytes * TABLE_CHUNKS_IN_A_TASK / tuning.task_bytes)
+        in_table = _Merging(chunks, workload.class_partial_counts(map_tasks), workload.class_partial_counts(chunks))
+        most_cells = tuning.task_bytes * (1 - 1 / TABLE_CHUNKS_IN_A_TASK) / workload.cell_bytes
+        choices += [(head, in_table) for head in heads if workload.class_widths[_classes_of(head)].sum() <= most_cells]
+    plans = (_plan_for(head, workload, merging, map_tasks, cluster, tuning) for head, merging in choices)
     best = min(plans, key=lambda plan: plan.nanoseconds)
     return best._replace(name=MERGE_COUNTS if best.head == everything else ROUTE_BASKETS)
 
 
+def _classes_of(head: int) -> Array:
+    """Return a mask of the classes whose rows are in the head."""
+    classes = (head - 1).bit_length() + 1 if head else 0
+    return np.arange(CLASSES) < classes
+
+
 def _plan_for(
-    head: int, workload: Workload, class_partials: Array, chunks: int, map_tasks: int, cluster: Cluster, tuning: Tuning
+    head: int, workload: Workload, merging: _Merging, map_tasks: int, cluster: Cluster, tuning: Tuning
 ) -> Plan:
-    merged_classes = (head - 1).bit_length() + 1 if head else 0
-    merged = np.arange(CLASSES) < merged_classes
+    merged = _classes_of(head)
     slots = cluster.slots
-    partials = float(class_partials[merged].sum())
+    partials = float(merging.shipped[merged].sum())
     occurrences = float(workload.class_counts[~merged].sum())
     work = float(workload.class_work[~merged].sum())
 
@@ -134,9 +161,11 @@ def _plan_for(
     per_partial_count = PARTIAL_COUNT * workload.partial_count_bytes / PARTIAL_COUNT_BYTES
     total = routed * per_routed_item + partials * per_partial_count + owners * cluster.task_cost
     if head:
-        total += (
-            workload.frequent_occurrences * INDEX_ITEM + chunks * float(workload.class_widths[merged].sum()) * SCAN_CELL
-        )
+        total += workload.frequent_occurrences * INDEX_ITEM
+        total += merging.chunks * float(workload.class_widths[merged].sum()) * SCAN_CELL
+    if merging.added_to_table is not None:
+        total += float(merging.added_to_table[merged].sum()) * workload.cell_bytes * ADD_BYTE_TO_TABLE
     heaviest_row = float(workload.class_heaviest[~merged].max(initial=0))  # one owner gets all of it
     largest = max(shuffle_bytes / owners, heaviest_row * workload.rank_bytes)
-    return Plan("", head, owners, shuffle_bytes, largest, max(total / slots, heaviest_row * per_routed_item))
+    nanoseconds = max(total / slots, heaviest_row * per_routed_item)
+    return Plan("", head, owners, shuffle_bytes, largest, nanoseconds, uses_table=merging.added_to_table is not None)

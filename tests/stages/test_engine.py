@@ -43,9 +43,9 @@ def test_plans_blocks_and_partitions(backend, source, save, seed):
     assert mined(data, min_count=min_count, **PLANS[seed // 2], **tuning) == naive.pair_counts(baskets, min_count)
 
 
-@pytest.mark.parametrize("head", [0, 1, 20])
-def test_a_merged_head_with_a_routed_tail(backend, source, monkeypatch, head):
-    monkeypatch.setattr(engine, "choose_plan", lambda *_: Plan("route-baskets", head, 3))
+@pytest.mark.parametrize(("head", "uses_table"), [(0, False), (1, False), (20, False), (20, True)])
+def test_a_merged_head_with_a_routed_tail(backend, source, monkeypatch, head, uses_table):
+    monkeypatch.setattr(engine, "choose_plan", lambda *_: Plan("route-baskets", head, 3, uses_table=uses_table))
     baskets = naive.random_baskets(head)
     assert mined(source(arrays(baskets)), min_count=2, task_memory="4k") == naive.pair_counts(baskets, 2)
 

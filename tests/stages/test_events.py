@@ -142,9 +142,9 @@ def test_a_top_that_ends_in_a_tie_of_many_items(monkeypatch, options, seed):
     assert set(rules) == {*pairs[:5], *(pair[::-1] for pair in pairs[:5] if "ordered" not in options)}
 
 
-@pytest.mark.parametrize("head", [0, 1, 20])
-def test_a_merged_head_with_a_routed_tail(monkeypatch, head):
-    monkeypatch.setattr(engine, "choose_plan", lambda *_: Plan("route-baskets", head, 3))
+@pytest.mark.parametrize(("head", "uses_table"), [(0, False), (1, False), (20, False), (20, True)])
+def test_a_merged_head_with_a_routed_tail(monkeypatch, head, uses_table):
+    monkeypatch.setattr(engine, "choose_plan", lambda *_: Plan("route-baskets", head, 3, uses_table=uses_table))
     rows, options = log(random.Random(5), 3000), {"within": "7s", "ordered": True}
     names = "antecedent", "consequent", "pair_count"
     rules, _ = found("rules", pa.Table.from_pylist(rows), *names, min_count=1, task_memory="8k", **options)

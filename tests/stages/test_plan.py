@@ -35,3 +35,13 @@ def test_on_a_cluster_the_head_is_merged_and_shares_fit_a_task():
     plan = choose_plan(workload(500_000, 10**9, 10), 100, Cluster(100, 2e7, 4.0), TUNING)
     assert 0 < plan.head < 500_000
     assert plan.shuffle_bytes / plan.owners <= TUNING.task_bytes
+
+
+def test_a_table_keeps_the_shuffle_from_growing_with_the_baskets():
+    small, large, larger = (choose_plan(workload(6000, 10**power, 10), 2, TWO, TUNING) for power in (6, 9, 10))
+    assert (small.uses_table, large.uses_table, larger.uses_table) == (False, True, True)
+    assert larger.shuffle_bytes < 1.1 * large.shuffle_bytes
+
+
+def test_a_table_must_fit_in_a_task():
+    assert not choose_plan(workload(20_000, 10**9, 10), 2, TWO, Tuning(256 << 20, "merge-counts")).uses_table

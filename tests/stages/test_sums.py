@@ -125,6 +125,14 @@ def test_sums_from_a_merged_head_and_a_routed_tail(backend, on_spark, request, m
     running.release()
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_sums_that_are_added_up_in_a_table(local, monkeypatch, seed):
+    monkeypatch.setattr("freqpairs.kernels.pair_table.BATCH", [1, 50, 1 << 19][seed % 3])
+    plan = Plan("route-baskets", [4, 10_000][seed % 2], 3, uses_table=True)
+    monkeypatch.setattr(engine_module, "choose_plan", lambda *_: plan)
+    check_sums(local, seed, Tuning(4 << 10, partitions=2, bitmap=seed == 7))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_counts_too_large_to_share_a_word(local, monkeypatch, seed):
     monkeypatch.setattr(pair_sums, "_LARGEST_ADDENDS", dict.fromkeys([Sum.WEIGHT, Sum.MARKED], 1 << 62))
