@@ -68,7 +68,7 @@ def open_carts(lists: ListIndex, run: Run[Options], per_cart: int) -> Suggestion
     keys = tuple(name for name in dict.fromkeys([*options.basket_col, lists.segment_col]) if name)
     for name in keys:
         if name.lower() in _RESULT_COLUMNS:
-            raise UsageError(f"the suggestions have their own column {excerpt(name)}. Rename that of the carts")
+            raise UsageError(f"the suggestions have their own column {excerpt(name)}. Rename that column in the carts")
     with backend.stage("find input", quiet=True):
         data = run.source.open(options, run.tuning, backend)
         baskets = read_baskets(data, options)

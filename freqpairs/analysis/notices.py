@@ -75,7 +75,7 @@ def _misreading_notices(items: ItemCounts, options: Options, layout: str) -> Ite
     """Warn of signs that the baskets or the items are not what the user meant."""
     census = items.census
     for name in columns_in_every_row(census.counters)[:3]:
-        yield f"the column {excerpt(name)} has a quantity in every row. If it is no item, give --exclude-item"
+        yield f"the column {excerpt(name)} has a quantity in every row. If it is not an item, give --exclude-item"
     if _has_only_single_items(census):
         cause = {
             "lines": "The separator is likely wrong: give --separator",

@@ -52,7 +52,7 @@ def profile_lines(shape: Shape, summary: Summary) -> Iterator[str]:
     yield ""
     yield "Work is the number of pair occurrences to count."
     if any(rung.pairs is None for rung in shape.ladder):
-        yield "To count the pairs further down, give profile a --min-count."
+        yield "To count the pairs at lower thresholds, give profile a --min-count."
     if shape.suggested_min_count:
         yield ""
         yield "The suggestion is for reading the commonest pairs with mine or rules, and may leave most items out."

@@ -17,7 +17,7 @@ from freqpairs.errors import UsageError, printable, redact
 
 T = TypeVar("T")
 IS_WINDOWS = sys.platform == "win32"
-CLOSE_IT_FIRST = "Windows replaces nothing that is open, so close it in any other program, such as Excel or a shell"
+CLOSE_IT_FIRST = "Windows cannot replace what is open, so close it in any other program, such as Excel or a shell"
 _WINDOWS_INVALID_NAME = 123  # the error for a name with a wildcard in it, which no file can have
 _WINDOWS_JUNCTION = 0xA0000003  # the reparse tag of a junction, which is a kind of link to a folder
 _WINDOWS_RENAME_PAUSES = 0.05, 0.1, 0.25, 0.5, 1.0  # seconds

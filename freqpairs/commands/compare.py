@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from freqpairs.io.run import Run
     from freqpairs.pipeline.answer import Answer
 
-NO_PAIRS = "no pair reaches the threshold and passes the filters on either side. Lower them"
+NO_PAIRS = (
+    "no pair reaches the threshold and passes the filters on either side. Lower the threshold, or loosen the filters"
+)
 
 
 @dataclass(frozen=True)

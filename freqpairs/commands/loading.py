@@ -25,7 +25,7 @@ def load_answer(location: str, backend: Backend, session: object = None) -> Answ
         stored = StoredResult(backend, location)
         if stored.summary.command not in COMMANDS:
             raise UsageError(
-                f"the result is one of the unknown command {excerpt(stored.summary.command)}. If a newer freqpairs "
+                f"the result comes from the unknown command {excerpt(stored.summary.command)}. If a newer freqpairs "
                 "wrote it, upgrade. Otherwise write it again, to a new folder"
             )
         command = COMMANDS[stored.summary.command]

@@ -71,7 +71,9 @@ class ListOptions(Options):
 
     def _objection_to_ranking(self, ranking: str) -> str | None:
         if MEASURES[ranking].lower_is_stronger:
-            return "is no score, as it is lowest for the best partners. Use --significant, and rank by another measure"
+            return (
+                "is not a score, as it is lowest for the best partners. Use --significant, and rank by another measure"
+            )
         if self.trend and not MEASURES[ranking].takes_trend:
             choices = " or ".join(name for name, measure in MEASURES.items() if measure.takes_trend)
             return f"--trend cannot scale. Use {choices}, or drop --trend"

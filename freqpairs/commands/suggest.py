@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from freqpairs.pipeline.answer import Answer
     from freqpairs.stages.result_rows import SortKeys
 
-NO_SUGGESTIONS = "no cart has an item with a list of items that it lacks. Check --item-col, and that the ids are alike"
+NO_SUGGESTIONS = "no cart gets a suggestion. Check --item-col, and that the carts have the same ids as the lists"
 
 
 @dataclass(frozen=True)

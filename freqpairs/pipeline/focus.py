@@ -40,7 +40,9 @@ def pack_segment_and_rest(opened: OpenedInput, value: str) -> Engine:
     if not focus:
         raise UsageError(f"--focus {excerpt(value)} matches no value of --segment-col. Check its spelling")
     if not base:
-        raise UsageError(f"all baskets have the --focus {excerpt(value)}, so there is no rest. Give more input")
+        raise UsageError(
+            f"all baskets have the --focus {excerpt(value)}, so there are no others to compare with. Give more input"
+        )
     return engine
 
 

@@ -36,7 +36,7 @@ def run_to_the_end(
             need = str(needed)
         except FreqpairsError as error:
             if isinstance(error, WrongGuess) and not run.tuning.no_guesses:
-                log.info("%s, so the input is read again, with more care", error)
+                log.info("%s, so the input is read again in a slower way", error)
                 run = run._replace(tuning=replace(run.tuning, no_guesses=True))
             elif isinstance(error, ArrowCannotRead) and not run.tuning.spark_reads:
                 log.info("%s", run.options.without_secrets(str(error)))

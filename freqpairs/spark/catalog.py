@@ -42,7 +42,7 @@ def name_parts(name: str) -> list[str]:
     """
     if not re.fullmatch(rf"{_PART}(\.{_PART})*", name):
         raise UsageError(
-            f"{excerpt(redact(name))} is no name of a table. Put `backticks` around a part with other signs"
+            f"{excerpt(redact(name))} is not a table's name. Put `backticks` around a part that has special characters"
         )
     return [part[1:-1].replace("``", "`") if part[0] == "`" else part for part in re.findall(_PART, name)]
 

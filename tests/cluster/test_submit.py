@@ -109,7 +109,7 @@ def test_a_dry_run_hides_credentials(dry_run):
         (["--help"], 0, "usage: scripts/submit.sh"),
         (["--", "mine", "--help"], 0, "--min-count N"),
         (["mine", "in"], 2, "give the command after --"),
-        (["in", "--", "mine", "in"], 2, "'in' is no option of spark-submit"),
+        (["in", "--", "mine", "in"], 2, "'in' is not an option of spark-submit"),
         (["--master", "--", "mine", "in"], 2, "--master needs a value"),
         (["--", "mine", "in", "--min-cuont", "2"], 2, "--min-count"),
         (["--", "mine", "--config", JOB_FILE], 2, "--var day=VALUE"),

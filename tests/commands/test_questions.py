@@ -233,7 +233,7 @@ def test_the_command_line_sorts_by_a_measure_that_it_adds(cli, save):
         ("compare", {"split_at": SPLIT_AT}, "split_at needs time_col"),
         ("compare", {"segment_col": "shop", "focus": "z"}, "matches no value"),
         ("compare", {"segment_col": "at", "focus": "z"}, "a value of that type"),
-        ("compare", {"segment_col": "shop", "focus": "c", "where": "shop = 'c'"}, "no rest"),
+        ("compare", {"segment_col": "shop", "focus": "c", "where": "shop = 'c'"}, "no others"),
         ("compare", TIME | {"split_at": "1980-01-01"}, "no basket begins at or after"),
         ("compare", TIME | {"split_at": "1970-01-01"}, "no basket begins before"),
         ("compare", TIME | {"split_at": SPLIT_AT, "within": "1s"}, "whole baskets"),

@@ -55,7 +55,7 @@ def _submit(program: str, argv: list[str]) -> int:
         raise UsageError(f"{program} does not work on Windows. Run it in WSL, or on a machine of the cluster")
     job = parse_arguments(arguments).job
     if job.remote or value_of(spark_words, "--remote"):
-        raise UsageError("Spark Connect takes no spark-submit. Run the freqpairs command itself, with --remote")
+        raise UsageError("Spark Connect does not use spark-submit. Run the freqpairs command itself, with --remote")
     spark = find_spark()
     options = read_spark_options([word for word in spark_words if word != "--dry-run"], spark.defaults_file)
 

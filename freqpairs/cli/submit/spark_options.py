@@ -42,7 +42,7 @@ def read_spark_options(command_line: list[str], defaults_file: Path) -> SparkOpt
             continue
         if not word.startswith("-"):
             shown = excerpt(without_secrets(word))
-            raise UsageError(f"{shown} is no option of spark-submit. The command goes after --")
+            raise UsageError(f"{shown} is not an option of spark-submit. The command goes after --")
         name, equals, inline_value = word.partition("=")
         value = inline_value if equals else next(remaining, None)
         if value is None:

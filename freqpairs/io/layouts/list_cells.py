@@ -120,4 +120,6 @@ def _elements(cell: str, separator: str) -> Iterator[str]:
             try:
                 yield json.loads(quoted) if quoted[0] == '"' else ast.literal_eval(quoted)
             except (ValueError, SyntaxError):
-                raise UsageError(f"the list {excerpt(cell)} is neither JSON nor Python. Write it as one") from None
+                raise UsageError(
+                    f"the list {excerpt(cell)} is neither JSON nor Python. Write it as one of these"
+                ) from None

@@ -222,5 +222,5 @@ def columns_in_every_row(counters: Counters) -> list[str]:
 def _totals_row(label: str) -> UsageError:
     row = f"the row {excerpt(label)}" if label else "one row"
     return UsageError(
-        f"{row} holds the totals of the others, and is no basket. Delete it, or leave it out with --where"
+        f"{row} holds the totals of the others, and is not a basket. Delete it, or leave it out with --where"
     )

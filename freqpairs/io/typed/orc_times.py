@@ -123,7 +123,9 @@ def _decompressed(data: bytes, codec: str, shown: str) -> bytes:
         elif codec == "snappy":
             chunks.append(pa.decompress(chunk, _varint(chunk, 0)[0], codec, asbytes=True))
         elif codec == "lzo":
-            raise UsageError(f"LZO hides the time zone of {shown}. Save it with another compression, or as Parquet")
+            raise UsageError(
+                f"LZO compression hides the time zone of {shown}. Save it with another compression, or as Parquet"
+            )
         else:
             if codec == "lz4":  # Arrow decodes a block of unknown size only inside a frame.
                 chunk = _LZ4_FRAME_HEADER + length.to_bytes(4, "little") + chunk + bytes(4)

@@ -66,7 +66,7 @@ class ServerFiles:
         self._add_folder(root, root)
         for uri, size, modified in files:
             if not f"{uri}/".startswith(f"{root}/"):
-                raise OSError(f"the server spells it as in {printable(redact(uri))}. Spell it so too")
+                raise OSError(f"the server spells it as in {printable(redact(uri))}. Use that spelling")
             self._add(Entry(ServerPath(self, uri), False, size, modified), root)
         if self.entries[root].is_folder:
             self._find_logs(root)

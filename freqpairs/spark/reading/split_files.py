@@ -68,7 +68,7 @@ def fetch_split(backend: SparkBackend, scan: Scan[Any], files: list[list[Piece]]
             # This can happen only on Spark Connect, where the session's own size of a split holds.
             if start and by_lines and model.is_whole:
                 raise UsageError(
-                    f"{model.file.shown} must be read by one task, but Spark cut it. Raise "
+                    f"{model.file.shown} must be read by one task, but Spark split it. Raise "
                     "spark.sql.files.maxPartitionBytes above its size, or cut it into several files"
                 )
             yield fill(model._replace(start=start, stop=start + length), (table for _, table in group))
