@@ -18,7 +18,7 @@ from freqpairs.io.layouts.times import Clock
 from freqpairs.io.row_filters import FILTERED
 from freqpairs.io.tables import Part
 from freqpairs.io.typed.footers import FileColumns, FileDescription, FooterReader, describe_by_schema, read_schema
-from freqpairs.io.typed.formats import FORMATS, RowGroup
+from freqpairs.io.typed.formats import FORMATS, RowGroup, only_arrow_reads
 from freqpairs.io.typed.opening import open_reader
 from freqpairs.io.typed.parquet_spans import parquet_spans
 from freqpairs.io.typed.projection import common_schema, packed_bytes
@@ -75,7 +75,7 @@ class ColumnarFiles:
 
     def scan(self, wanted: Wanted, schema: pa.Schema, filter: "Filter | None") -> Scan[Part]:
         """Leave out the row groups that the filter or the period rules out, and cut the rest into pieces."""
-        fetch: Fetch = "bytes" if self.format == "feather" or self.files[0].compression == "zip" else "rows"
+        fetch: Fetch = "bytes" if only_arrow_reads(self.format) or self.files[0].compression == "zip" else "rows"
         all_local = all(file.local for file in self.files)
         is_fetched_whole = fetch == "bytes" and not all_local
         tests = [] if is_fetched_whole else [test for test in (filter, self._period_clock) if test]
@@ -159,7 +159,7 @@ class ColumnarFiles:
             need = "--read-option"
         elif self.format not in FORMATS:
             need = f"the format {self.format}"
-        elif self.tuning.spark_reads and self.format != "feather":
+        elif self.tuning.spark_reads and not only_arrow_reads(self.format):
             need = f"a reader for {self.format} that Arrow cannot read"
         else:
             return None

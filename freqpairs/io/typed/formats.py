@@ -2,8 +2,8 @@
 
 import contextlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,6 +30,23 @@ class RowGroup(NamedTuple):
     values: int  # With a column of lists, there are more values than rows.
     sizes: Mapping[str, int]  # the bytes of each column before compression
     ranges: "Mapping[str, Range] | None" = None  # the statistics of each column, if the format has them
+
+
+class Reader(Protocol):
+    """An open file. Each format has a class with these members, which is listed in `FORMATS`."""
+
+    footer: Any  # The parsed footer, which spares a task from parsing it again. It is None if there is none to keep.
+    footer_bytes: int
+    is_empty: bool
+
+    @property
+    def schema(self) -> pa.Schema: ...
+
+    def groups(self, names: Sequence[str], ranged: Sequence[pa.Field] = ()) -> list[RowGroup]:
+        """The groups of rows, with the sizes of the columns `names` and any statistics of the columns `ranged`."""
+
+    def read(self, start: int, stop: int, stored: pa.Schema, tuning: Tuning) -> Iterator[pa.Table]:
+        """Read the `stored` columns of the groups from `start` up to `stop`."""
 
 
 class Parquet:
@@ -143,9 +160,9 @@ class Parquet:
 
 
 class Orc:
-    """An open ORC file, with the methods of `Parquet`. Arrow gives neither its footer nor its statistics."""
+    """An open ORC file. Arrow gives neither its footer nor its statistics."""
 
-    footer = None
+    footer: Any = None
     footer_bytes = 0
 
     def __init__(self, source: pa.NativeFile, footer: Any = None) -> None:
@@ -166,9 +183,9 @@ class Orc:
 
 
 class Feather:
-    """An open Feather (Arrow IPC) file, with the methods of `Parquet`. It has no statistics."""
+    """An open Feather (Arrow IPC) file. It has no statistics."""
 
-    footer = None
+    footer: Any = None
     footer_bytes = 0
 
     def __init__(self, source: pa.NativeFile, footer: Any = None) -> None:
@@ -203,7 +220,13 @@ class Feather:
             del table
 
 
-FORMATS: dict[str, type[Parquet | Orc | Feather]] = {"parquet": Parquet, "orc": Orc, "feather": Feather}
+# Each is called with the open file, and with its `footer` if that was parsed earlier.
+FORMATS: dict[str, Callable[[pa.NativeFile, Any], Reader]] = {"parquet": Parquet, "orc": Orc, "feather": Feather}
+
+
+def only_arrow_reads(format: str) -> bool:
+    """Whether Spark has no reader for the format, so that it can only fetch such a file's bytes."""
+    return format in FORMATS and format not in ("parquet", "orc")
 
 
 def _even_groups(count: int, rows: int, nbytes: int, names: Sequence[str], schema: pa.Schema) -> list[RowGroup]:

@@ -13,7 +13,7 @@ from freqpairs.backends.base import Backend
 from freqpairs.errors import ArrowCannotRead, OutOfMemory, UsageError, printable
 from freqpairs.io.files.input_files import InputFile
 from freqpairs.io.files.unpacking import opened, unpacked
-from freqpairs.io.typed.formats import FORMATS, Feather, Orc, Parquet
+from freqpairs.io.typed.formats import FORMATS, Reader, only_arrow_reads
 
 UNPACKED_BLOCK_BYTES = 1 << 24
 # Arrow says these of valid files. Its other errors mean damage, which Spark, as it checks less, might read as data.
@@ -24,9 +24,7 @@ _UNSUPPORTED_BY_ARROW = re.compile(
 
 
 @contextlib.contextmanager
-def open_reader(
-    file: InputFile, format: str, footer: Any = None, backend: Backend | None = None
-) -> Iterator[Parquet | Orc | Feather]:
+def open_reader(file: InputFile, format: str, footer: Any = None, backend: Backend | None = None) -> Iterator[Reader]:
     """Open the file with its format's reader. A `footer` that was parsed earlier is not parsed again."""
     with open_bytes(file, format, backend) as source:
         yield FORMATS[format](source, footer)
@@ -56,7 +54,7 @@ def open_bytes(file: InputFile, format: str, backend: Backend | None) -> Iterato
     except (OSError, pa.ArrowException) as error:
         reason = f"{file.shown} as {format}: {printable(str(error))}"
         is_unsupported = isinstance(error, pa.ArrowNotImplementedError) or _UNSUPPORTED_BY_ARROW.search(str(error))
-        spark_could_try = format != "feather" and not file.compression
+        spark_could_try = not only_arrow_reads(format) and not file.compression
         if is_unsupported and spark_could_try:
             raise ArrowCannotRead(f"Arrow cannot read {reason}") from None
         raise UsageError(f"cannot read {reason}. Copy or write it again") from None
