@@ -19,7 +19,8 @@ from freqpairs.stages.items import ItemCounts, Query
 from freqpairs.stages.plan import Workload, choose_plan
 from freqpairs.stages.tuning import Tuning
 
-BILLION = 10**9
+# These are numbers of baskets and of cores. The first is what `benchmarks.machines large --spark` measures.
+MODELLED = (99 * 10**6, 2), (10**9, 100), (10**9, 1000)
 TUNING = Tuning(machine.TASK_BYTES)
 # Assumed, not measured: what one core gets of a cluster's network and storage, and the driver's cost for a task.
 BYTES_A_SECOND = 50e6
@@ -86,19 +87,28 @@ def model(spark: SparkSession, case: Case) -> list[list[str]]:
     cluster = backend_of(spark).cluster
     seconds = sessions.timed(["mine", *case.arguments(), "--min-count", case.min_count])[0].summary.seconds
     found, nbytes = stage_1(spark, case)
-    factor = round(BILLION / found.frequent.baskets.sum())
     here = choose_plan(workload(found), stage_tasks(nbytes, cluster, TUNING), cluster, TUNING)
-    fixed_work = (seconds["count_items"] + seconds["count_pairs"] - here.nanoseconds / 1e9) * cluster.slots * factor
+    core_seconds = (seconds["count_items"] + seconds["count_pairs"] - here.nanoseconds / 1e9) * cluster.slots
     rows = []
-    for slots in (100, 1000):
+    for baskets, slots in MODELLED:
+        factor = round(baskets / found.frequent.baskets.sum())
         large = cluster._replace(slots=slots)
         tasks = stage_tasks(nbytes * factor, large, TUNING)
         plan = choose_plan(workload(found, factor), tasks, large, TUNING)
-        moved = 2 * nbytes * factor + 2 * plan.shuffle_bytes
-        total = fixed_work / slots + plan.nanoseconds / 1e9 + moved / slots / BYTES_A_SECOND
-        total += SCHEDULING_SECONDS * 3 * (tasks + plan.owners)
-        shuffle = f"{plan.shuffle_bytes / 1e9:,.0f}", f"{plan.largest_task_bytes / 1e6:,.0f}"
-        rows.append([f"`{case.name}` on {slots:,}", f"{total:,.0f} s", f"{plan.head:,}", f"{plan.owners:,}", *shuffle])
+        computing = core_seconds * factor / slots + plan.nanoseconds / 1e9
+        computing += SCHEDULING_SECONDS * 3 * (tasks + plan.owners)
+        moving = (2 * nbytes * factor + 2 * plan.shuffle_bytes) / slots / BYTES_A_SECOND
+        figures = [
+            baskets,
+            slots,
+            computing + moving,
+            computing,
+            plan.head,
+            plan.owners,
+            plan.shuffle_bytes / 1e9,
+            plan.largest_task_bytes / 1e6,
+        ]
+        rows.append([f"`{case.name}`", *(f"{figure:,.0f}" for figure in figures)])
     return rows
 
 
@@ -114,8 +124,11 @@ def main() -> None:
         for row in model(spark, cases.generated(name, args.data, args.seed))
     ]
     header = [
-        "A model, not a measurement: a billion baskets",
-        "Time",
+        "A model, not a measurement",
+        "Baskets",
+        "Cores",
+        "Seconds",
+        "Without network and storage",
         "Merged items",
         "Owners",
         "Shuffle GB",
