@@ -66,9 +66,11 @@ def read_summary(text: str | bytes) -> Summary:
         raise UsageError(f"this is not a freqpairs summary, or it is damaged. {_REMEDY}") from None
     checked = [(each.name, getattr(summary, each.name), each.type) for each in fields(Summary)]
     if isinstance(summary.output, dict):
-        checked += [(f"output.{name}", summary.output.get(name), kind) for name, kind in _OUTPUT_TYPES.items()]
-    for name, value, kind in checked:
-        if not _has_type(value, kind):
+        checked += [
+            (f"output.{name}", summary.output.get(name), annotation) for name, annotation in _OUTPUT_TYPES.items()
+        ]
+    for name, value, annotation in checked:
+        if not _has_type(value, annotation):
             raise UsageError(f"the summary is damaged: its {name} is not what freqpairs writes. {_REMEDY}")
     if summary.output and not _lists_each_part_once(summary.output):
         raise UsageError(f"the summary is damaged: it does not list each part once. {_REMEDY}")
@@ -80,22 +82,22 @@ def _lists_each_part_once(output: dict[str, Any]) -> bool:
     return len(files) == len(output["files"]) and files.issuperset(output.get("checksums") or ())
 
 
-def _has_type(value: Any, kind: Any) -> bool:
+def _has_type(value: Any, annotation: Any) -> bool:
     """Whether a value from JSON fits an annotation.
 
     >>> _has_type({"a": [1]}, dict[str, list[float]] | None), _has_type(["1"], list[int])
     (True, False)
     """
-    origin, arguments = get_origin(kind), get_args(kind)
-    if isinstance(kind, UnionType):
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if isinstance(annotation, UnionType):
         return any(_has_type(value, each) for each in arguments)
     if origin is list:
         return isinstance(value, list) and all(_has_type(each, arguments[0]) for each in value)
     if origin is dict:
         return isinstance(value, dict) and all(_has_type(each, arguments[1]) for each in value.values())
-    if kind is float:
+    if annotation is float:
         return isinstance(value, int | float)
-    return kind is Any or isinstance(value, kind)
+    return annotation is Any or isinstance(value, annotation)
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -16,8 +16,8 @@ _TEXTS = pa.string(), pa.binary()
 _LARGE_TEXTS = pa.large_string(), pa.large_binary()
 
 
-def plain(array: pa.Array, kind: pa.DataType | None = None, *, exact_column: str | None = None) -> pa.Array:
-    """The same values in the plain type `kind`, laid out as kernels and Arrow's functions expect them.
+def plain(array: pa.Array, data_type: pa.DataType | None = None, *, exact_column: str | None = None) -> pa.Array:
+    """The same values in the plain type `data_type`, laid out as kernels and Arrow's functions expect them.
 
     Every array from outside passes through here. One that is already plain is returned as it is. Text that is a
     dictionary stays one. Times are cut to microseconds, but if that changes the column `exact_column`, it is refused.
@@ -25,35 +25,35 @@ def plain(array: pa.Array, kind: pa.DataType | None = None, *, exact_column: str
     >>> pc.ascii_lower(plain(pa.array(["Tea", "Jam", "Egg"], pa.large_string())[1:])).to_pylist()
     ['jam', 'egg']
     """
-    if kind is None:
-        kind = plain_type(array.type)
+    if data_type is None:
+        data_type = plain_type(array.type)
     if isinstance(array.type, pa.BaseExtensionType):
-        return plain(array.storage, kind, exact_column=exact_column)
+        return plain(array.storage, data_type, exact_column=exact_column)
     if pa.types.is_run_end_encoded(array.type):
-        values = plain(array.values, kind, exact_column=exact_column)
+        values = plain(array.values, data_type, exact_column=exact_column)
         rows = np.arange(array.offset, array.offset + len(array))
         return values.take(np.searchsorted(array.run_ends, rows, "right"))
     if pa.types.is_dictionary(array.type):
-        return _from_dictionary(array.indices, plain(array.dictionary, kind, exact_column=exact_column))
-    if is_list(array.type) and is_list(kind):
+        return _from_dictionary(array.indices, plain(array.dictionary, data_type, exact_column=exact_column))
+    if is_list(array.type) and is_list(data_type):
         values = pc.list_flatten(array)
-        plain_values = plain(values, kind.value_type, exact_column=exact_column)
-        return array if array.type == kind and plain_values is values else with_values(array, plain_values)
+        plain_values = plain(values, data_type.value_type, exact_column=exact_column)
+        return array if array.type == data_type and plain_values is values else with_values(array, plain_values)
     if pa.types.is_struct(array.type):
-        return _plain_struct(array, kind)
+        return _plain_struct(array, data_type)
     if pa.types.is_timestamp(array.type) and array.type.unit == "ns":
         array = _in_whole_microseconds(array, exact_column)
     if array.type in _LARGE_TEXTS:  # A slice may lie further into its buffer than 32 bits can count.
         array = _with_own_text(array)
-    if array.type != kind:
-        array = array.cast(kind)
+    if array.type != data_type:
+        array = array.cast(data_type)
     # Arrow's case functions misread text that is no slice, and yet starts in the middle of its buffer.
-    return _with_own_text(array) if kind in _TEXTS and array.offset == 0 else array
+    return _with_own_text(array) if data_type in _TEXTS and array.offset == 0 else array
 
 
 def plain_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    kind = plain_type(column.type)
-    return pa.chunked_array([plain(chunk, kind) for chunk in column.chunks] or [pa.nulls(0, kind)])
+    data_type = plain_type(column.type)
+    return pa.chunked_array([plain(chunk, data_type) for chunk in column.chunks] or [pa.nulls(0, data_type)])
 
 
 def _with_own_text(texts: pa.Array) -> pa.Array:
@@ -79,14 +79,14 @@ def _from_dictionary(indices: pa.Array, values: pa.Array) -> pa.Array:
     return pa.DictionaryArray.from_arrays(indices, values, safe=False)
 
 
-def _plain_struct(structs: pa.Array, kind: pa.DataType) -> pa.Array:
-    if structs.type != kind:
-        structs = structs.cast(kind, safe=False)
-    fields = [structs.field(index) for index in range(kind.num_fields)]
+def _plain_struct(structs: pa.Array, data_type: pa.DataType) -> pa.Array:
+    if structs.type != data_type:
+        structs = structs.cast(data_type, safe=False)
+    fields = [structs.field(index) for index in range(data_type.num_fields)]
     plain_fields = list(map(plain, fields))
     if all(after is before for before, after in zip(fields, plain_fields, strict=True)):
         return structs
-    return pa.StructArray.from_arrays(plain_fields, fields=list(kind), mask=structs.is_null())
+    return pa.StructArray.from_arrays(plain_fields, fields=list(data_type), mask=structs.is_null())
 
 
 def _in_whole_microseconds(times: pa.Array, exact_column: str | None) -> pa.Array:

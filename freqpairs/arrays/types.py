@@ -14,19 +14,19 @@ _PLAIN = {
 }
 
 
-def is_list(kind: pa.DataType) -> bool:
-    return isinstance(kind, _LISTS) and not pa.types.is_map(kind)
+def is_list(data_type: pa.DataType) -> bool:
+    return isinstance(data_type, _LISTS) and not pa.types.is_map(data_type)
 
 
-def with_leaves(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
-    if is_list(kind):
-        return pa.list_(with_leaves(kind.value_type, change))
-    if pa.types.is_struct(kind):
-        return pa.struct([(field.name, with_leaves(field.type, change)) for field in kind])
-    return change(kind)
+def with_leaves(data_type: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    if is_list(data_type):
+        return pa.list_(with_leaves(data_type.value_type, change))
+    if pa.types.is_struct(data_type):
+        return pa.struct([(field.name, with_leaves(field.type, change)) for field in data_type])
+    return change(data_type)
 
 
-def plain_type(kind: pa.DataType) -> pa.DataType:
+def plain_type(data_type: pa.DataType) -> pa.DataType:
     """
     >>> str(plain_type(pa.large_list(pa.dictionary(pa.int8(), pa.large_string()))))
     'list<item: string>'
@@ -41,7 +41,7 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
             return pa.timestamp("us", leaf.tz and "UTC")
         return pa.binary() if pa.types.is_fixed_size_binary(leaf) else _PLAIN.get(leaf, leaf)
 
-    return with_leaves(kind, plain)
+    return with_leaves(data_type, plain)
 
 
 def common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:
