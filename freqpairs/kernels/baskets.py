@@ -33,11 +33,14 @@ def measure_baskets(offsets: Array, chosen: Array) -> tuple[Array, Array]:
 def take_runs(values: Array, starts: Array, offsets: Array) -> Array:
     """Join the runs of `values` that begin at `starts`, so that they begin at `offsets`."""
     taken = np.empty(offsets[-1], values.dtype)
-    if len(taken) == len(starts) and (offsets[1:] != offsets[:-1]).all():
-        # Each run has exactly one value, as in an event log.
-        _gather(values, starts, taken)
-    else:
-        _copy_runs(values.view(np.uint8), values.itemsize, starts, offsets, taken.view(np.uint8))
+    _copy_runs(values.view(np.uint8), values.itemsize, starts, offsets, taken.view(np.uint8))
+    return taken
+
+
+def take_values(values: Array, places: Array) -> Array:
+    """Return `values[places]`. NumPy would first copy the places to 64 bits, and then check each of them."""
+    taken = np.empty(len(places), values.dtype)
+    _gather(values, places, taken)
     return taken
 
 

@@ -4,7 +4,7 @@ Each column is seen as words or texts, which a hash table numbers. The codes of 
 time into words, and those are numbered in turn.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from freqpairs.kernels.instructions import mix
 from freqpairs.kernels.jit import Array, Out, kernel, u64
-from freqpairs.kernels.texts import Spans, TextTable, fingerprint
+from freqpairs.kernels.texts import Spans, TextTable, fingerprint, without_shared_prefix
 from freqpairs.kernels.word_table import Encoded, WordTable
 
 _OFFSET_TYPES = {pa.string(): np.int32, pa.binary(): np.int32, pa.large_string(): np.int64, pa.large_binary(): np.int64}
@@ -25,7 +25,7 @@ def encode(*columns: pa.Array) -> Encoded:
     [0, 1, 0]
     """
     # Only the last table is needed. The loop lets each earlier one be freed, which a list would not.
-    for table in _tables(columns):
+    for table in _tables(map(_shortened, _parts(columns, [column.null_count > 0 for column in columns]))):
         encoded: Encoded = table.encoded
     return encoded
 
@@ -47,7 +47,7 @@ class Lookup:
     def __init__(self, known: Sequence[pa.Array]) -> None:
         self._types = [_compared_as(column.type) for column in known]
         self._nullable = [column.null_count > 0 for column in known]
-        self._tables = list(_tables(known))
+        self._tables = list(_tables(_parts(known, self._nullable)))
         self._size = len(known[0])
         distinct = len(self._tables[-1].encoded.firsts)
         if distinct != self._size:
@@ -89,6 +89,20 @@ def hash_rows(columns: Sequence[pa.Array], seed: int = 0) -> Array:
     return hashes
 
 
+def hash_texts(texts: Spans) -> Array:
+    """Hash each text to 64 bits, the same way in every process."""
+    hashes = np.ones(len(texts.starts), u64)
+    _mix_into(hashes, fingerprint(texts, 0)[0])
+    return hashes
+
+
+def groups_of(hashes: Array, group_count: int) -> Array:
+    """Give each hash one of so many groups, evenly."""
+    groups = np.empty(len(hashes), np.uint32)
+    _scale_down(hashes, group_count, groups)
+    return groups
+
+
 def spans_of(texts: pa.Array) -> Spans:
     """View a column of strings or bytes as spans of its buffer, without copying it."""
     _, offsets, data = texts.buffers()
@@ -97,10 +111,10 @@ def spans_of(texts: pa.Array) -> Spans:
     return Spans(np.frombuffer(data or b"", np.uint8), bounds[:-1], bounds[1:])
 
 
-def _tables(columns: Sequence[pa.Array]) -> Iterator[Any]:
+def _tables(parts: Iterable[Spans | Array]) -> Iterator[Any]:
     """Yield a table for each part. Each but the first is followed by a table of the rows of all parts so far."""
     row_codes = None
-    for part in _parts(columns, [column.null_count > 0 for column in columns]):
+    for part in parts:
         table = TextTable(part) if isinstance(part, Spans) else WordTable(part)
         if row_codes is not None:
             yield table
@@ -116,6 +130,11 @@ def _parts(columns: Sequence[pa.Array], nullable: Sequence[bool]) -> Iterator[Sp
         yield _values(column)
         if has_nulls:
             yield _validity(column).astype(u64)
+
+
+def _shortened(part: Spans | Array) -> Spans | Array:
+    """Leave out a prefix such as "order-" that all the texts share. What is left often fits in a word."""
+    return without_shared_prefix(part) if isinstance(part, Spans) else part
 
 
 def _values(column: pa.Array) -> Spans | Array:
@@ -154,6 +173,12 @@ def _joined(first: Array, second: Array) -> Array:
     words <<= u64(32)
     words |= second
     return words
+
+
+@kernel
+def _scale_down(hashes: Array, group_count: int, groups: Out) -> None:
+    for i in range(len(hashes)):
+        groups[i] = (hashes[i] >> u64(32)) * u64(group_count) >> u64(32)
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freqpairs.kernels.instructions import folded_product, load_word, mix, prefetch
+from freqpairs.kernels.instructions import folded_product, load_word, mix, prefetch, trailing_zeros
 from freqpairs.kernels.jit import ONE, Array, Out, inlined, kernel, u64
 from freqpairs.kernels.word_table import Encoded, WordTable
 
@@ -17,6 +17,7 @@ from freqpairs.kernels.word_table import Encoded, WordTable
 SHORTEST_HASHED = 8
 LOOKAHEAD = 24
 CAPITAL_A = ord("A")
+ZERO, NINE, POINT, EQUALS = b"09.="
 
 
 class Spans(NamedTuple):
@@ -58,14 +59,43 @@ def fingerprint(texts: Spans, seed: int) -> tuple[Array, bool]:
     return words, bool(_fingerprint(*texts, seed, words))
 
 
+def without_shared_prefix(texts: Spans) -> Spans:
+    """Return the texts without the bytes with which they all begin."""
+    length = _shared_prefix_length(*texts) if len(texts.starts) else 0
+    return texts._replace(starts=texts.starts + length) if length else texts
+
+
 def leading_words(texts: Spans) -> Array:
     """Return numbers that sort as the texts do, except that different texts may tie.
 
     Each is the first eight bytes of its text after the prefix that all the texts share.
     """
     words = np.empty(len(texts.starts), u64)
-    _leading_words(*texts, words)
+    _leading_words(*without_shared_prefix(texts), words)
     return words.byteswap(inplace=True)
+
+
+def without_endings(texts: Spans) -> Spans:
+    """Return the texts without the endings `.`, `.0` and `.00`, or `=` with one or two digits."""
+    ends = np.empty_like(texts.ends)
+    _find_endings(*texts, ends)
+    return texts._replace(ends=ends)
+
+
+@kernel
+def _find_endings(data: Array, starts: Array, ends: Array, stem_ends: Out) -> None:
+    for i in range(len(starts)):
+        prefetch(data, ends[min(i + LOOKAHEAD, len(ends) - 1)] - 1)
+        stem_ends[i] = ends[i]
+        only_zeros = True
+        # The first byte is not looked at, so a text that is nothing but an ending stays whole.
+        for digits in range(min(3, ends[i] - starts[i] - 1)):
+            byte = data[ends[i] - 1 - digits]
+            if (byte == POINT and only_zeros) or (byte == EQUALS and digits > 0):
+                stem_ends[i] = ends[i] - 1 - digits
+            if byte < ZERO or byte > NINE:
+                break
+            only_zeros &= byte == ZERO
 
 
 @kernel
@@ -80,19 +110,36 @@ def kinds_of_bytes(data: Array) -> tuple[int, int]:
 
 
 @kernel
+def _shared_prefix_length(data: Array, starts: Array, ends: Array) -> int:
+    """Compare each text with the first, a word at a time, as far as all before it have agreed."""
+    first = starts[0]
+    length = ends[0] - first
+    for i in range(len(starts)):
+        length = min(length, ends[i] - starts[i])
+        if length == 0:
+            break
+        offset = 0
+        while offset < length:
+            rest = length - offset
+            difference = _first_word(data, starts[i] + offset, rest) ^ _first_word(data, first + offset, rest)
+            if difference:
+                length = offset + np.int64(trailing_zeros(difference)) // 8
+            offset += 8
+    return int(length)
+
+
+@kernel
 def _leading_words(data: Array, starts: Array, ends: Array, words: Out) -> None:
-    prefix_length = ends[0] - starts[0] if len(starts) else 0
     for i in range(len(starts)):
-        matched, limit = 0, min(prefix_length, ends[i] - starts[i])
-        while matched < limit and data[starts[i] + matched] == data[starts[0] + matched]:
-            matched += 1
-        prefix_length = matched
-    for i in range(len(starts)):
-        start = starts[i] + prefix_length
-        if ends[i] - start >= 8:
-            words[i] = load_word(data, start)
-        else:
-            words[i] = _short_word(data, start, ends[i] - start)
+        words[i] = _first_word(data, starts[i], ends[i] - starts[i])
+
+
+@inlined
+def _first_word(data: Array, start: int, length: int) -> np.uint64:
+    """Return up to eight bytes from the start of a text as a word."""
+    if length >= 8:
+        return load_word(data, start)
+    return _short_word(data, start, length)
 
 
 @inlined

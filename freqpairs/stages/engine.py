@@ -25,6 +25,8 @@ COUNT_ITEMS = "count items"
 COUNT_PAIRS = "count pairs"
 # Every task of stage 1 sends to every shard. This many hold billions of distinct items.
 MOST_SHARDS = 1024
+# Sending a smaller share of a batch to a shard costs more in Python than merging it does.
+LEAST_SHARE_BYTES = 1 << 20
 
 
 class PairCounts(NamedTuple):
@@ -57,10 +59,13 @@ class Engine:
             self._cached = whole_baskets(backend, baskets, tuning).rows.flat_map(packing).cache()
             self.census = take_census(self._cached)
             self.blocks = self._cached.coalesce(stage_tasks(self.census.nbytes, cluster, tuning))
-            batch_bytes = cluster.batch_bytes(tuning.task_bytes // 2)
+            most_bytes = tuning.task_bytes // 2
+            batch_bytes = cluster.batch_bytes(most_bytes)
             batches = self.census.item_bytes / batch_bytes
+            # Shards grow past a batch, as far as a task can hold them, rather than cut each batch into tiny shares.
+            wanted = max(min(batches, batch_bytes / LEAST_SHARE_BYTES), self.census.item_bytes / most_bytes)
             # A few items are merged sooner by one task than by a wave of them.
-            enough_shards = cluster.whole_waves(batches) if batches > 0.1 else 1
+            enough_shards = cluster.whole_waves(wanted) if batches > 0.1 else 1
             shards = tuning.partitions or enough_shards
             self._shards = count_items(self.blocks, min(shards, MOST_SHARDS), batch_bytes)
 

@@ -15,12 +15,12 @@ from freqpairs.arrays import take, text_lengths
 from freqpairs.backends.base import Backend, Data, Shared
 from freqpairs.errors import TooManyItems
 from freqpairs.kernels.baskets import sort_by_group
-from freqpairs.kernels.encoding import encode, hash_rows, positions_in
+from freqpairs.kernels.encoding import encode, groups_of, positions_in
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.blocks import Block
 from freqpairs.stages.census import Census, require_unchanged
 from freqpairs.stages.frequent import FrequentItems, Threshold
-from freqpairs.stages.lookalikes import at_a_glance, lookalikes
+from freqpairs.stages.lookalikes import hashes_at_a_glance, lookalikes
 from freqpairs.stages.sorting import order_by, places, places_in_runs
 from freqpairs.stages.tally import Columns, Tally
 
@@ -164,8 +164,8 @@ def _count_partition(blocks: Iterable[Block], shards: int, batch_bytes: int) -> 
 def _by_shard(tally: Tally, digest: int, shards: int) -> Iterator[tuple[int, Shard]]:
     columns, counts = tally.merged()
     # Items that look alike go to one shard, which can then report them.
-    hashes = hash_rows([at_a_glance(columns[0])])
-    shard_of = (hashes >> np.uint64(32)).astype(np.uint32) % np.uint32(shards)
+    hashes = hashes_at_a_glance(columns[0])
+    shard_of = groups_of(hashes, shards)
     # A block may name items that none of its baskets holds. Those are put in one more group, which is not sent.
     basket_counts = counts if counts.ndim == 1 else counts[:, 0]
     shard_of[basket_counts == 0] = shards

@@ -5,14 +5,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.kernels.baskets import count_codes, take_runs
-from freqpairs.kernels.encoding import encode, spans_of
-from freqpairs.kernels.jit import offsets_of
-from freqpairs.kernels.texts import kinds_of_bytes
+from freqpairs.kernels.encoding import encode, hash_rows, hash_texts, spans_of
+from freqpairs.kernels.jit import Array, offsets_of
+from freqpairs.kernels.texts import kinds_of_bytes, without_endings
 
 
 def at_a_glance(items: pa.Array) -> pa.Array:
     """Return the items in lower case, in ordinary characters, and without an ending such as .0 or =2."""
     return _stems(_folded(items)) if pa.types.is_string(items.type) else items
+
+
+def hashes_at_a_glance(items: pa.Array) -> Array:
+    """Hash the items as `at_a_glance` spells them, without copying their stems.
+
+    Items with one hash go to one shard. Longer endings count, so that items like user=123456 are spread over all.
+    """
+    if not pa.types.is_string(items.type):
+        return hash_rows([items])
+    return hash_texts(without_endings(spans_of(_folded(items))))
 
 
 def lookalikes(items: pa.Array) -> list[str]:
@@ -52,27 +62,12 @@ def _folded(items: pa.Array) -> pa.Array:
 
 
 def _stems(items: pa.Array) -> pa.Array:
-    """Return the items without the endings `.`, `.0` and `.00`, or `=` with one or two digits.
-
-    Items with one stem go to one shard. Longer endings stay, so that items like user=123456 are spread over all.
-    """
-    data, starts, ends = spans_of(items)
-    if not len(items) or not len(data):
+    """Return the items without endings such as .0 or =2."""
+    texts = spans_of(items)
+    data, starts, ends = without_endings(texts)
+    if np.array_equal(ends, texts.ends):
         return items
-    third, second, last = (data.take(ends - back, mode="clip") for back in (3, 2, 1))
-    if not any((place == ord(mark)).any() for place in (third, second, last) for mark in ".="):
-        return items
-    lengths = ends - starts
-    ends_in_zero = last == ord("0")
-    ends_in_digit = last - np.uint8(ord("0")) < 10
-    has_ending_of_two = (ends_in_zero & (second == ord("."))) | (ends_in_digit & (second == ord("=")))
-    has_ending_of_three = ends_in_zero & (second == ord("0")) & (third == ord("."))
-    has_ending_of_three |= ends_in_digit & (second - np.uint8(ord("0")) < 10) & (third == ord("="))
-    cut = np.select([last == ord("."), has_ending_of_two, has_ending_of_three], [1, 2, 3])
-    cut[cut >= lengths] = 0  # An item that is nothing but an ending stays whole.
-    if not cut.any():
-        return items
-    offsets = offsets_of(lengths - cut, np.int32)
+    offsets = offsets_of(ends - starts, np.int32)
     return pa.StringArray.from_buffers(
         len(items), pa.py_buffer(offsets), pa.py_buffer(take_runs(data, starts, offsets))
     )

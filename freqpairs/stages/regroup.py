@@ -15,7 +15,7 @@ from freqpairs import limits
 from freqpairs.backends.base import Backend, Data
 from freqpairs.errors import RunError, UsageError
 from freqpairs.kernels.baskets import sort_by_group, sum_by_code
-from freqpairs.kernels.encoding import encode, hash_rows
+from freqpairs.kernels.encoding import encode, groups_of, hash_rows
 from freqpairs.kernels.jit import Array, offsets_of
 from freqpairs.stages.key_order import KeyOrder, survey_order, without_ends
 from freqpairs.stages.rows import Baskets, Rows, concatenate, runs_within
@@ -26,6 +26,9 @@ MOST_WAVES = 32
 SPILL_FILES = 16
 # Rows that stay together through this many spills share one key, and cannot be parted.
 DEEPEST_SPILL = 4
+# If fewer rows than this would be joined to their neighbours, copying the keys would not pay. A sample decides.
+LEAST_SHARE_TO_JOIN = 0.1
+SAMPLE_ROWS = 1 << 14
 
 # This gives a folder for spills. It is None for a backend that keeps everything in memory.
 Scratch = Callable[[], str] | None
@@ -73,16 +76,21 @@ def join_neighbours(rows: Rows) -> Rows:
     """Make one row of neighbours with the same key. Most exports list a basket's rows together."""
     if len(rows) < 2:
         return rows
-    bounds = np.append(np.flatnonzero(run_starts(rows.basket_key)), len(rows))
-    if len(bounds) - 1 > 0.9 * len(rows):  # So few would be joined that copying the keys would not pay.
+    if _share_of_repeats(rows.basket_key) < LEAST_SHARE_TO_JOIN:
         return rows
+    bounds = np.append(np.flatnonzero(run_starts(rows.basket_key)), len(rows))
     return rows.with_keys_of(bounds[:-1], offsets=rows.offsets[bounds])
+
+
+def _share_of_repeats(columns: Sequence[pa.Array]) -> float:
+    """Estimate the share of rows that equal the one above, from a run of rows in the middle."""
+    start = max(0, (len(columns[0]) - SAMPLE_ROWS) // 2)
+    return 1 - float(run_starts([column.slice(start, SAMPLE_ROWS) for column in columns]).mean())
 
 
 def _scatter(rows: Rows, ways: int, seed: int) -> Iterator[tuple[int, Rows]]:
     """Cut the rows into pieces by the hash of their keys. There is always a first piece, which has the counters."""
-    hashes = hash_rows(rows.basket_key, seed) >> np.uint64(32)
-    order, bounds = sort_by_group((hashes * np.uint64(ways) >> np.uint64(32)).astype(np.uint32), ways)
+    order, bounds = sort_by_group(groups_of(hash_rows(rows.basket_key, seed), ways), ways)
     filled = np.flatnonzero(np.diff(bounds)).tolist() or [0]
     for way in filled:
         piece = rows.take(order[bounds[way] : bounds[way + 1]]).compacted()
@@ -150,7 +158,10 @@ def _joined_by_key(rows: Rows, block_items: int) -> Iterator[Rows]:
     """Make one row of all those with the same key, and yield them in blocks of about `block_items` entries."""
     baskets, firsts = encode(*rows.basket_key)
     order, bounds = sort_by_group(baskets, len(firsts))
-    sizes = sum_by_code(baskets, np.diff(rows.offsets), len(firsts))
-    for start, stop in runs_within(offsets_of(sizes), block_items):
+    if rows.has_one_entry_per_row:
+        basket_offsets = bounds
+    else:
+        basket_offsets = offsets_of(sum_by_code(baskets, np.diff(rows.offsets), len(firsts)))
+    for start, stop in runs_within(basket_offsets, block_items):
         block = rows.take(order[bounds[start] : bounds[stop]], joined_at=bounds[start : stop + 1] - bounds[start])
         yield replace(block, counters=rows.counters) if start == 0 else block

@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from freqpairs.arrays import distinct, take
 from freqpairs.backends.base import Data
-from freqpairs.kernels.baskets import keep_items, measure_baskets, take_runs, used_codes
+from freqpairs.kernels.baskets import keep_items, measure_baskets, take_runs, take_values, used_codes
 from freqpairs.kernels.encoding import encode
 from freqpairs.kernels.jit import Array, index_type, offsets_of
+from freqpairs.lazy import cached_property
 
 # Figures that travel with the rows and add up. A text key counts what was left out for that reason. A tuple key
 # counts a sign that the input may have been misread.
@@ -46,6 +47,11 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @cached_property
+    def has_one_entry_per_row(self) -> bool:
+        """Whether a row's number is also that of its only entry, as in order lines that are not yet grouped."""
+        return len(self.codes) == len(self) and bool((self.offsets[1:] != self.offsets[:-1]).all())
 
     @property
     def basket_key(self) -> tuple[pa.Array, ...]:
@@ -80,8 +86,13 @@ class Rows:
 
     def take(self, chosen: Array, *, joined_at: Array | None = None) -> "Rows":
         """Return some of the rows, with empty `counters`. `joined_at` gives the bounds of runs that become one row."""
-        starts, offsets = measure_baskets(self.offsets, chosen.astype(np.int32, copy=False))
-        taken = self.with_entries(lambda column: take_runs(column, starts, offsets), counters=Counters())
+        chosen = chosen.astype(np.int32, copy=False)
+        if self.has_one_entry_per_row:
+            offsets = np.arange(len(chosen) + 1, dtype=np.int32)
+            taken = self.with_entries(lambda column: take_values(column, chosen), counters=Counters())
+        else:
+            starts, offsets = measure_baskets(self.offsets, chosen)
+            taken = self.with_entries(lambda column: take_runs(column, starts, offsets), counters=Counters())
         if joined_at is None:
             return taken.with_keys_of(chosen, offsets)
         return taken.with_keys_of(chosen[joined_at[:-1]], offsets[joined_at])
@@ -166,16 +177,18 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
     all_items = pa.concat_arrays([part.items for part in parts])
     new_codes, firsts = encode(all_items)
     new_codes = new_codes.astype(index_type(len(firsts)))
-    codes, offsets = [], [np.zeros(1, np.int32)]
-    items_before = entries_before = 0
+    codes = []
+    offsets = np.zeros(sum(map(len, parts)) + 1, np.int32)
+    items_before = rows_before = entries_before = 0
     for part in parts:
-        codes.append(new_codes[items_before:].take(part.codes))
-        offsets.append(part.offsets[1:] + np.int32(entries_before))
+        codes.append(take_values(new_codes[items_before:], part.codes))
+        np.add(part.offsets, np.int32(entries_before), out=offsets[rows_before : rows_before + len(part) + 1])
+        rows_before += len(part)
         items_before += len(part.items)
         entries_before += len(part.codes)
     extra_names = [*parts[0].row_columns, *parts[0].entry_columns]
     return Rows(
-        offsets=np.concatenate(offsets),
+        offsets=offsets,
         codes=np.concatenate(codes),
         items=distinct(all_items, firsts),
         keys=tuple(map(pa.concat_arrays, zip(*(part.keys for part in parts), strict=True))),

@@ -1,6 +1,7 @@
 import datetime
 import itertools
 import random
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from freqpairs.kernels import texts, word_table
-from freqpairs.kernels.encoding import Lookup, encode, hash_rows, positions_in
+from freqpairs.kernels.encoding import Lookup, encode, hash_rows, positions_in, spans_of
 from freqpairs.kernels.tokens import split_lines
 
 
@@ -67,7 +68,25 @@ def test_texts_whose_hashes_collide_stay_apart(monkeypatch):
         return hashed
 
     monkeypatch.setattr(texts, "_fingerprint", colliding_at_first)
-    assert encode(pa.array(["a long item A", "a long item B", "a long item A"])).codes.tolist() == [0, 1, 0]
+    assert encode(pa.array(["A, a long item", "B, a long item", "A, a long item"])).codes.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("length", [1, 7, 8, 9, 16, 21])
+def test_texts_that_share_a_prefix_get_exact_codes(length):
+    rng = random.Random(length)
+    prefix = "".join(rng.choices("ab\0", k=length))
+    values = [prefix + "".join(rng.choices("a\0", k=rng.randint(0, 10))) for _ in range(500)]
+    # The last text shares less of the prefix than the others do, as it ends or differs early.
+    for shared in range(length + 1):
+        for last in (prefix[:shared], prefix[:shared] + "c" + prefix[shared + 1 :]):
+            assert encode(pa.array([*values, last])).codes.tolist() == naive_codes([*values, last])
+
+
+def test_endings_are_cut_as_a_pattern_cuts_them():
+    values = ["".join(letters) for size in range(6) for letters in itertools.product("a07.=", repeat=size)]
+    data, starts, ends = texts.without_endings(spans_of(pa.array(values)))
+    stems = [data[start:end].tobytes().decode() for start, end in zip(starts, ends, strict=True)]
+    assert stems == [re.sub(r"(?<=.)(\.0{0,2}|=\d\d?)$", "", value) for value in values]
 
 
 def test_compound_values_are_not_concatenated():
