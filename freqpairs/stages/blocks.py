@@ -182,7 +182,7 @@ def _census_of_entries(rows: Rows, timing: Timing) -> Census:
 
 
 def _histogram(lengths: Array) -> Counter[int]:
-    frequencies = np.bincount(lengths)
+    frequencies = count_codes(lengths, int(lengths.max(initial=0)) + 1)
     seen = np.flatnonzero(frequencies)
     return Counter(dict(zip(seen.tolist(), frequencies[seen].tolist(), strict=True)))
 

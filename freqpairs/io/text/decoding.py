@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from freqpairs import limits
 from freqpairs.errors import UsageError, WrongGuess, excerpt
 from freqpairs.io.files.input_files import ARCHIVE_REMEDY, InputFile, Piece
+from freqpairs.kernels.scans import has_byte, is_ascii
 
 # How files begin that are not text, whatever their names say.
 _NOT_TEXT = {
@@ -63,10 +64,10 @@ def as_utf8(blocks: Iterable[bytes], file: InputFile, encoding: str, *, complete
             if number == 0:
                 _refuse_binary(block[: 1 << 15], file, encoding)
             inside_a_character = bool(decoder.getstate()[0])
-            if encoding != "utf-8" or not block.isascii() or inside_a_character:
+            if encoding != "utf-8" or not is_ascii(block) or inside_a_character:
                 # Files that were joined have byte-order marks in the middle too.
                 block = decoder.decode(block).replace("\ufeff", "").encode()
-            yield _without_zero_bytes(block, file, encoding) if b"\0" in block else block
+            yield _without_zero_bytes(block, file, encoding) if has_byte(block, b"\0") else block
         decoder.decode(b"", complete)
     except UnicodeError as error:
         place = ""
@@ -103,7 +104,7 @@ def _without_zero_bytes(block: bytes, file: InputFile, encoding: str) -> bytes:
 
 
 def _with_newlines(lines: bytes) -> bytes:
-    if b"\r" not in lines:
+    if not has_byte(lines, b"\r"):
         return lines
     return lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 

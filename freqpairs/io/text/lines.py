@@ -28,6 +28,7 @@ from freqpairs.io.text.separators import (
     separator_name,
 )
 from freqpairs.kernels.jit import Array
+from freqpairs.kernels.scans import has_byte, is_ascii
 from freqpairs.kernels.tokens import split_lines, without_first_cells
 from freqpairs.options import Options
 from freqpairs.stages.rows import Counters, Rows
@@ -46,7 +47,7 @@ def without_headers(chunk: bytes, *, opens_file: bool = True) -> bytes:
     """Drop the lines that other programs write for themselves, which are never baskets."""
     if opens_file and (hint := _SEPARATOR_HINT.match(chunk)):
         chunk = chunk[hint.end() :]
-    return _SPMF_HEADER.sub(b"", chunk) if b"@" in chunk else chunk
+    return _SPMF_HEADER.sub(b"", chunk) if has_byte(chunk, b"@") else chunk
 
 
 def _basket_lines(chunks: Iterable[bytes], piece: Piece) -> Iterator[bytes]:
@@ -56,8 +57,10 @@ def _basket_lines(chunks: Iterable[bytes], piece: Piece) -> Iterator[bytes]:
 
 def _with_plain_spaces(chunk: bytes) -> bytes:
     """Turn unusual white space into spaces, so that the parsers for quoted and unquoted text split alike."""
-    chunk = chunk.replace(b"\v", b" ").replace(b"\f", b" ")
-    return chunk if chunk.isascii() else _WIDE_SPACE.sub(b" ", chunk)
+    for space in (b"\v", b"\f"):
+        if has_byte(chunk, space):
+            chunk = chunk.replace(space, b" ")
+    return chunk if is_ascii(chunk) else _WIDE_SPACE.sub(b" ", chunk)
 
 
 @dataclass(frozen=True)
@@ -123,8 +126,8 @@ class LineParser:
             opens_file = number == 0 and piece.start == 0
             if opens_file or not self.separator_seen:
                 for rival in rivals:
-                    position = chunk.find(rival.encode())
-                    if position >= 0:
+                    if has_byte(chunk, rival.encode()):
+                        position = chunk.find(rival.encode())
                         start = 0 if self.separator_seen else chunk.rfind(b"\n", 0, position) + 1
                         self._require_separator(piece, sniff.first_lines(chunk[start:]), rival)
             yield chunk

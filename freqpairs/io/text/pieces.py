@@ -53,8 +53,13 @@ def blocks_of(piece: Piece, size: int) -> Iterator[bytes]:
             yield from unpacked(raw, piece.file, size)
         else:
             start, stop = _span(piece, raw)
-            raw.seek(start)
-            yield from (raw.read(min(size, stop - position)) for position in range(start, stop, size))
+            while start < stop:
+                # A block ends with a line, if one ends soon. It then need not be copied to join the line's two parts.
+                end = min(start + size, stop)
+                end = min(_next_line(raw, end, min(end + size // 64, stop)), stop)
+                raw.seek(start)
+                yield raw.read(end - start)
+                start = end
 
 
 def _span(piece: Piece, raw: IO[bytes]) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from freqpairs.errors import UsageError, excerpt
 from freqpairs.io.files.input_files import Piece
 from freqpairs.io.text.decoding import bad_cut
 from freqpairs.io.text.separators import delimiter_for
+from freqpairs.kernels.scans import has_byte
 from freqpairs.stages.rows import Counters
 
 # These match a quoted field up to its closing quote, with the quotes inside it doubled or after a backslash.
@@ -78,7 +79,7 @@ class Quoting:
 
     def applies_to(self, chunk: bytes) -> bool:
         """Whether the chunk may hold a quoted field."""
-        return self._style != "none" and b'"' in chunk
+        return self._style != "none" and has_byte(chunk, b'"')
 
     def records(self, chunks: Iterable[bytes], bad: BadRows) -> Iterator[bytes]:
         """Recut chunks of lines into chunks of whole records, in the form of RFC 4180."""
