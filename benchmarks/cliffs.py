@@ -43,7 +43,26 @@ def few_partners(rng: np.random.Generator, path: Path) -> None:
     pq.write_table(pa.table({"id": items, "aisle": aisles, "brand": brands}), f"{path}-items.parquet")
 
 
-SHAPES = awkward.SHAPES | {"long_items": long_items, "dense": dense, "few_partners": few_partners}
+def large_top(rng: np.random.Generator, path: Path) -> None:
+    """5,000 items, of which nearly all of the 12.5 million pairs occur."""
+    items = awkward.skewed(rng, 2 * awkward.MILLION, 5000, 0.3)
+    pq.write_table(pa.table({"basket": np.arange(len(items)) // 100, "item": items}), f"{path}.parquet")
+
+
+def long_holdout(rng: np.random.Generator, path: Path) -> None:
+    """A day of baskets of ten, and a day later 500,000 events to hold out: in one basket, or in baskets of ten."""
+    learned, held_out = 2 * awkward.MILLION, 500_000
+    events = np.arange(learned + held_out)
+    is_held_out = events >= learned
+    columns = {
+        "item": awkward.skewed(rng, len(events), 100_000, 0.5),
+        "time": pa.array(events * 40 + is_held_out * 86_400_000, pa.timestamp("ms")),
+    }
+    pq.write_table(pa.table({"basket": np.minimum(events, learned) // 10, **columns}), f"{path}.parquet")
+    pq.write_table(pa.table({"basket": events // 10, **columns}), f"{path}-short.parquet")
+
+
+SHAPES = awkward.SHAPES | {each.__name__: each for each in (long_items, dense, few_partners, large_top, long_holdout)}
 
 
 def written(name: str, data: Path, seed: int) -> Path:
@@ -107,6 +126,15 @@ def main() -> None:
             two_columns = *one_column, "--different", "brand"
             on_spark = two_columns if with_spark else None
             rows.append(row(name, command(*two_columns), "One column", command(*one_column).seconds, on_spark))
+        elif name == "large_top":
+            mine_all = "mine", f"{stem}.parquet", *ROWS, "--min-count", 1
+            top = "mine", f"{stem}.parquet", *ROWS, "--top", awkward.MILLION
+            rows.append(row(name, command(*top), "All pairs", command(*mine_all).seconds, top if with_spark else None))
+        elif name == "long_holdout":
+            scoring = *ROWS, "--time-col", "time", "--ordered", "--holdout", "1d", "--min-count", 2
+            long, short = (("evaluate", path, *scoring) for path in (f"{stem}.parquet", f"{stem}-short.parquet"))
+            on_spark = long if with_spark else None
+            rows.append(row(name, command(*long), "Baskets of ten", command(*short).seconds, on_spark))
         else:
             rows.append(against_duckdb(Case(name, f"{stem}.parquet", MIN_COUNT, tidy=False), with_spark))
     cases.print_table(["Input", "Whole process", "Against", "Peak MB", "On Spark; largest worker"], rows)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from freqpairs.kernels.jit import Array, Out, inlined, kernel
+from freqpairs.kernels.instructions import mix
+from freqpairs.kernels.jit import Array, Out, inlined, kernel, u64
 
 
 def best_of_runs(groups: Array, scores: Array, ties: Array, most: int) -> Array:
@@ -14,6 +15,21 @@ def best_of_runs(groups: Array, scores: Array, ties: Array, most: int) -> Array:
         return np.empty(0, np.int64)
     chosen = np.empty(len(groups), np.int64)
     size = _best_of_runs(groups, scores, ties, min(most, len(groups)), chosen)
+    return chosen[:size]
+
+
+def among_best_of_runs(groups: Array, counts: Array, ties: Array, most: int) -> Array:
+    """Return the positions that `best_of_runs` would, but in their own order. This takes linear time for any `most`.
+
+    The `counts` and `ties` are integers, and no two of a run's `ties` are equal.
+
+    >>> among_best_of_runs(np.array([0, 0, 0, 1]), np.array([3, 3, 9, 1]), np.array([1, 0, 2, 0]), 2).tolist()
+    [1, 2, 3]
+    """
+    if most <= 0:
+        return np.empty(0, np.int64)
+    chosen = np.empty(len(groups), np.int64)
+    size = _among_best_of_runs(groups, counts, ties, min(most, len(groups)), np.empty_like(chosen), chosen)
     return chosen[:size]
 
 
@@ -80,6 +96,55 @@ def _best_of_runs(groups: Array, scores: Array, ties: Array, most: int, chosen: 
         heap = chosen[size : size + min(most, stop - start)]
         pick_best(start, stop, heap, scores, ties)
         size += len(heap)
+        start = stop
+    return size
+
+
+@inlined
+def _quickselect(values: Array, place: int) -> int:
+    """Return the value that sorting would put at `place`. The values are overwritten."""
+    size = len(values)
+    while True:
+        pivot = values[mix(u64(size)) % u64(size)]
+        below = equal = 0
+        for i in range(size):
+            below += int(values[i] < pivot)
+            equal += int(values[i] == pivot)
+        if below <= place < below + equal:
+            return int(pivot)
+        # Only the side that holds the place is kept.
+        is_below = place < below
+        if not is_below:
+            place -= below + equal
+        kept = u64(0)
+        for i in range(size):
+            value = values[i]
+            values[kept] = value
+            kept += u64(value < pivot if is_below else value > pivot)
+        size = int(kept)
+
+
+@kernel
+def _among_best_of_runs(groups: Array, counts: Array, ties: Array, most: int, spare: Out, chosen: Out) -> int:
+    size = start = 0
+    while start < len(groups):
+        stop = start + 1
+        while stop < len(groups) and groups[stop] == groups[start]:
+            stop += 1
+        free_places = min(most, stop - start)
+        for entry in range(start, stop):
+            spare[entry] = counts[entry]
+        last_count = _quickselect(spare[start:stop], stop - start - free_places)
+        # The places that higher counts leave free go to the lowest `ties` of those with the last count.
+        tied = 0
+        for entry in range(start, stop):
+            spare[tied] = ties[entry]
+            tied += int(counts[entry] == last_count)
+            free_places -= int(counts[entry] > last_count)
+        last_tie = _quickselect(spare[:tied], free_places - 1)
+        for entry in range(start, stop):
+            chosen[size] = entry
+            size += int((counts[entry] > last_count) | ((counts[entry] == last_count) & (ties[entry] <= last_tie)))
         start = stop
     return size
 

@@ -15,21 +15,22 @@ from typing import NamedTuple
 import numpy as np
 
 from freqpairs.backends.base import Shared
-from freqpairs.kernels.baskets import sort_by_group
+from freqpairs.kernels.baskets import count_codes, sort_by_group
 from freqpairs.kernels.jit import Array
-from freqpairs.kernels.selection import best_of_runs
+from freqpairs.kernels.selection import among_best_of_runs, best_of_runs
 from freqpairs.measures.sums import Sum
 from freqpairs.stages.engine import COUNT_PAIRS, Engine, PairCounts
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.items import ItemCounts, Query
 from freqpairs.stages.pairs import Pairs
-from freqpairs.stages.sorting import places_in_runs
 from freqpairs.stages.ties import first_pairs
 
 # Each round takes this many times the items of the round before.
 GROWTH = 8
 # Fewer items than this are quicker to count than to rule out.
 MANY_TIED = 100_000
+# A task gathers at least this many pairs before it cuts them down to the top.
+LEAST_TO_CUT = 1 << 18
 
 Select = Callable[[FrequentItems, Pairs], Pairs]
 
@@ -89,24 +90,43 @@ def _local_top(
 
 def _top(items: Shared[FrequentItems], top: int, batches: Iterable[Pairs]) -> Iterator[Pairs]:
     """Yield one batch with the top of each segment. What is held is cut down whenever it has doubled."""
+    segment_of = items.value.segment_of
+    floors = np.zeros(len(items.value.baskets), np.int64)
     held, size = [Pairs.none()], 0
     for batch in batches:
-        held.append(batch)
-        size += len(batch)
-        if size > max(1 << 20, len(held[0])):
-            held, size = [_commonest(items.value, Pairs.concatenate(held), top)], 0
+        # Once a segment's top is full, a pair that is rarer than its last can never enter it.
+        held.append(batch[np.flatnonzero(batch.counts >= floors.take(segment_of.take(batch.rows)))])
+        size += len(held[-1])
+        if size > max(LEAST_TO_CUT, top, len(held[0])):
+            best = _commonest(items.value, Pairs.concatenate(held), top)
+            held, size = [best], 0
+            lasts, _ = _lasts(items, top, best)
+            floors[segment_of[lasts.rows]] = lasts.counts
     yield _commonest(items.value, Pairs.concatenate(held), top)
 
 
 def _commonest(items: FrequentItems, pairs: Pairs, top: int) -> Pairs:
-    pairs = pairs[sort_by_group(items.segment_of[pairs.rows], len(items.baskets))[0]]
-    one, other = items.alphabetical[pairs.rows], items.alphabetical[pairs.partners]
+    """The top of each segment. Its pairs lie together, in no order, as sorting a large top takes long."""
+    if len(items.baskets) > 1:
+        pairs = pairs[sort_by_group(items.segment_of.take(pairs.rows), len(items.baskets))[0]]
+    if len(pairs) <= top:
+        return pairs
+    return pairs[among_best_of_runs(items.segment_of.take(pairs.rows), pairs.counts, _tie_breaks(items, pairs), top)]
+
+
+def _tie_breaks(items: FrequentItems, pairs: Pairs) -> Array:
+    """A number for each pair. A tie goes to the lower, which is that of the pair that sorts first."""
+    one, other = items.alphabetical.take(pairs.rows), items.alphabetical.take(pairs.partners)
     if not items.timing.directed:
         one, other = np.minimum(one, other), np.maximum(one, other)
-    by_item = one << 32 | other  # A tie goes to the pair that sorts first.
-    return pairs[best_of_runs(items.segment_of[pairs.rows], pairs.counts, by_item, top)]
+    return one << 32 | other
 
 
 def _lasts(items: Shared[FrequentItems], top: int, best: Pairs) -> tuple[Pairs, int]:
     """The last pair of each segment that has a full top, and how many pairs there are in all."""
-    return best[places_in_runs(items.value.segment_of[best.rows]) == top - 1], len(best)
+    segment_of = items.value.segment_of
+    segments = segment_of.take(best.rows)
+    is_full = count_codes(segments, len(items.value.baskets)) == top
+    # With the order turned round, a segment's best pair is its last.
+    lasts = best[best_of_runs(segments, -best.counts, -_tie_breaks(items.value, best), 1)]
+    return lasts[is_full[segment_of[lasts.rows]]], len(best)

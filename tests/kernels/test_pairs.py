@@ -10,7 +10,7 @@ from freqpairs.kernels.bitmap import Bitmap, add_to_buckets
 from freqpairs.kernels.jit import index_type, offsets_of
 from freqpairs.kernels.pairs import Matrix, PairCounter, SparseRows
 from freqpairs.kernels.ranked import halve, rank_baskets, route
-from freqpairs.kernels.selection import best_of_runs, contenders
+from freqpairs.kernels.selection import among_best_of_runs, best_of_runs, contenders
 from tests import naive
 
 
@@ -161,6 +161,7 @@ def test_selections_agree_with_sorting(most):
     runs = [np.flatnonzero(groups == group).tolist() for group in range(20)]
     best = [i for run in runs for i in sorted(run, key=lambda i: (-scores[i], ties[i]))[:most]]
     assert best_of_runs(groups, scores, ties, most).tolist() == best
+    assert among_best_of_runs(groups, scores, ties, most).tolist() == sorted(best)
 
     unbeaten = [i for run in runs for i in run[::-1] if sum(scores[j] > scores[i] for j in run if j > i) < most]
     partners = np.arange(400)
