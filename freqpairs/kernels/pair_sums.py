@@ -56,11 +56,11 @@ class SumCounter(PairCounter):
         # The kernel reads backwards a line at a time, so a line of edges is put before the first basket.
         value_count = LINE if any(name.is_of_values for name in matrix.sums) else 0
         edges = TaggedBaskets(
-            np.full(LINE, end, index_type(end)), np.zeros(LINE, np.uint32), np.zeros(value_count, np.int64)
+            np.full(LINE, end, index_type(end)), np.zeros(LINE, np.uint32), np.zeros(value_count, np.int32)
         )
         joined = TaggedBaskets.concatenate([edges, *(each for each in baskets if isinstance(each, TaggedBaskets))])
         self._baskets = joined.ranks
-        self._values = joined.values.view(u64)
+        self._values = joined.values
         bounds, cursors = index_bounds(joined.ranks, is_row)
         visits = np.empty(bounds[-1] + 1, u64)
         _find_visits(joined.ranks, joined.tags, is_row, matrix.mirrored, cursors, visits)
@@ -70,7 +70,8 @@ class SumCounter(PairCounter):
         planes = aligned_zeros(width * (len(matrix.sums) + 1), u64)
         touched = np.empty(end // sum_rows.SPARSE_ROW + LINE, index_type(end))
         pool = np.empty(sum_rows.POOLED, index_type(end))
-        self._scratch = planes, touched, pool, np.empty(sum_rows.POOLED, np.uint32)
+        addends_and_origins = np.empty((4, sum_rows.POOLED), np.uint32)
+        self._scratch = planes, touched, pool, *addends_and_origins
 
     def count(self, rows: Array, min_counts: Array | int = 1) -> Iterator[SparseRows]:
         # A threshold that no pair can reach might not fit the count's bits.

@@ -24,7 +24,7 @@ class TaggedBaskets(NamedTuple):
 
     ranks: Array
     tags: Array  # Each edge in `ranks` has the tag of the basket that ends there.
-    values: Array  # There is one for each element of `ranks`, or none at all.
+    values: Array  # There is one for each element of `ranks`, or none at all. They have 32 bits or 64.
 
     @property
     def nbytes(self) -> int:
@@ -57,9 +57,12 @@ def rank_tagged_baskets(
     _weigh(offsets, kept, tags[1:])
     if marks is not None:
         tags[1:] |= marks.take(kept).astype(np.uint32) << np.uint32(MARK_SHIFT)
-    ranked_values = np.zeros(0 if values is None else len(ranked), np.int64)
+    ranked_values: Array = np.zeros(0, np.int32)
     if values is not None:
-        value_of_rank = np.empty(len(is_row) + 1, np.int64)
+        # Most values fit 32 bits, which halves what is copied and fetched. Joined with wider ones, they are widened.
+        is_narrow = values.min(initial=0) >= -(1 << 31) and values.max(initial=0) < 1 << 31
+        ranked_values = np.zeros(len(ranked), np.int32 if is_narrow else np.int64)
+        value_of_rank = np.empty(len(is_row) + 1, ranked_values.dtype)
         _rank_values((offsets, codes, values), rank_of_code, kept, ranked, value_of_rank, ranked_values)
     return TaggedBaskets(ranked, tags, ranked_values), longest
 

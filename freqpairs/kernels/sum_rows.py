@@ -2,8 +2,8 @@
 
 The accumulator has a *plane* of 64-bit words for the counts, and one for each sum. Where both fit, the first sum
 shares the counts' words: it has the bits below `count_shift`. One addition then serves both, and the pool of partners
-keeps beside each what its basket adds. The other sums are added a basket at a time. They wrap around like signed
-numbers, so negative values need no care.
+keeps beside each what its basket adds. For the other sums it keeps each partner's *origin*: its position, that of the
+row's item, and the basket's tag. Sums wrap around like signed numbers, so negative values need no care.
 """
 
 import numpy as np
@@ -66,7 +66,8 @@ def sum_rows(
     bounds, visits = index
     runs, run_bounds, run_offsets, run_partners, _, _ = partials
     addends, _ = sum_types
-    planes, touched, pool, pool_addends, best = scratch
+    planes, touched, pool, pool_addends, pool_positions, pool_row_positions, pool_tags, best = scratch
+    origins = pool_positions, pool_row_positions, pool_tags
     lengths, partners, counts, sums = output
     sum_count = len(addends)
     width = len(planes) // (sum_count + 1)
@@ -88,16 +89,20 @@ def sum_rows(
             prefetch(basket_ranks, ahead - lanes)
             if len(values):
                 prefetch(values, ahead)
-                prefetch(values, ahead - u64(WORDS_IN_LINE))
             tag = visits[u64(visit)] >> TAG_SHIFT
             end = visits[u64(visit)] & POSITION_MASK
             addend = np.uint32(0)
             if count_shift:
                 addend = np.uint32(tag & WEIGHT_MASK if addends[0] == ADD_WEIGHT else tag >> u64(MARK_SHIFT))
+            row_position = end  # The row's item is at the end of its partners, unless the matrix is mirrored.
+            if len(values):
+                while basket_ranks[row_position] != row:
+                    row_position -= ONE
             position, edges = end, u64(0)
             while not edges:
                 if top < lanes:
                     _add_pool(words, pool, pool_addends, top, shift)
+                    _add_unshared(planes, width, sum_types, first_unshared, pool, origins, values, top)
                     added = _note_touched(touched, added, pool, top, u64(len(pool)))
                     top = u64(len(pool))
                 position -= lanes
@@ -105,13 +110,17 @@ def sum_rows(
                 copy_line(pool, top - lanes, basket_ranks, position)
                 for lane in range(lanes):
                     pool_addends[top - lanes + lane] = addend
+                if first_unshared < sum_count:
+                    _fill_origins(origins, top - lanes, lanes, position, row_position, tag)
                 # Keep only the items after the line's last edge, or the whole line if it has no edge.
-                top -= leading_zeros(edges) + lanes - u64(64)
-            start = position + u64(64) - leading_zeros(edges)
-            for number in range(first_unshared, sum_count):
-                plane = planes[(number + 1) * width :]
-                _add_to_sum(plane, sum_types, number, baskets, row, tag, start, end)
+                kept = leading_zeros(edges) + lanes - u64(64)
+                top -= kept
+                if len(values):
+                    # These are read only when the pool is added, so they have time to arrive.
+                    prefetch(values, position + lanes - kept)
+                    prefetch(values, position + lanes - (kept >> ONE))
         _add_pool(words, pool, pool_addends, top, shift)
+        _add_unshared(planes, width, sum_types, first_unshared, pool, origins, values, top)
         added = _note_touched(touched, added, pool, top, u64(len(pool)))
         for run in range(run_bounds[row], run_bounds[row + 1]):
             start, end = u64(run_offsets[runs[run]]), u64(run_offsets[runs[run] + 1])
@@ -157,36 +166,52 @@ def _add_pool(words: Array, pool: Array, addends: Array, top: np.uint64, shift: 
 
 
 @inlined
-def _add_to_sum(
-    plane: Array,
-    sum_types: tuple[Array, ...],
-    number: int,
-    baskets: tuple[Array, ...],
-    row: int,
+def _fill_origins(
+    origins: tuple[Array, ...],
+    place: np.uint64,
+    lanes: np.uint64,
+    position: np.uint64,
+    row_position: np.uint64,
     tag: np.uint64,
-    start: np.uint64,
-    end: np.uint64,
 ) -> None:
-    """Add one basket's part of a sum for the partners from `start` up to `end`."""
+    """Note the origins of a line of partners. Each array has a loop of its own, which becomes a few vector stores."""
+    positions, row_positions, tags = origins
+    for lane in range(lanes):
+        positions[place + lane] = position + lane
+    for lane in range(lanes):
+        row_positions[place + lane] = row_position
+    for lane in range(lanes):
+        tags[place + lane] = tag
+
+
+@inlined
+def _add_unshared(
+    planes: Array,
+    width: int,
+    sum_types: tuple[Array, ...],
+    first_unshared: int,
+    pool: Array,
+    origins: tuple[Array, ...],
+    values: Array,
+    top: np.uint64,
+) -> None:
+    """Add the partners in `pool[top:]` to each sum that has a plane of its own."""
     addends, is_marked_only = sum_types
-    ranks, values = baskets
-    if is_marked_only[number] and not tag >> u64(MARK_SHIFT):
-        return
-    if addends[number] == ADD_PARTNER_VALUE:
-        for position in range(start, end):
-            plane[ranks[position]] += values[position]
-        return
-    amount = ONE
-    if addends[number] == ADD_WEIGHT:
-        amount = tag & WEIGHT_MASK
-    elif addends[number] == ADD_ROW_VALUE:
-        # The row's item is at `end`, unless the matrix is mirrored.
-        row_position = end
-        while ranks[row_position] != row:
-            row_position -= ONE
-        amount = values[row_position]
-    for position in range(start, end):
-        plane[ranks[position]] += amount
+    positions, row_positions, tags = origins
+    for number in range(first_unshared, len(addends)):
+        plane = planes[(number + 1) * width :]
+        addend = addends[number]
+        lowest_tag = u64(is_marked_only[number]) << u64(MARK_SHIFT)
+        value_positions = row_positions if addend == ADD_ROW_VALUE else positions
+        for entry in range(top, u64(len(pool))):
+            tag = u64(tags[entry])
+            if addend == ADD_ONE:
+                amount = ONE
+            elif addend == ADD_WEIGHT:
+                amount = tag & WEIGHT_MASK
+            else:
+                amount = u64(values[value_positions[entry]])
+            plane[pool[entry]] += amount * u64(tag >= lowest_tag)
 
 
 @inlined

@@ -36,8 +36,10 @@ def random_lines(seed, segments=1, items=60):
     """Each line is a key, a segment, an item and a value. The baskets whose keys divide by 3 get marked."""
     rng = random.Random(seed)
     baskets = [*naive.random_baskets(seed, count=150, items=items), range(70)]
+    # Values that fit 32 bits are held in those, so all blocks, some or none may be narrow.
+    wide_keys = [0, 1, len(baskets)][seed % 3]
     lines = [
-        (key, key % segments, item, rng.randint(-(10**12), 10**12))
+        (key, key % segments, item, rng.randint(-(10**9), 10**9) * (1000 if key < wide_keys else 1))
         for key, basket in enumerate(baskets)
         for item in [*basket, *list(basket)[: key % 2]]
     ]

@@ -92,5 +92,6 @@ def first_marked(table: pa.Table, name: str, mask: Array, source: str) -> tuple[
 
 def for_entries(rows: Rows, values: Array) -> Array:
     """Repeat each row's value for each of its items."""
-    lengths = np.diff(rows.offsets)
-    return values if (lengths == 1).all() else np.repeat(values, lengths)
+    offsets = rows.offsets
+    has_one_each = offsets[-1] - offsets[0] == len(rows) and (offsets[1:] != offsets[:-1]).all()
+    return values if has_one_each else np.repeat(values, np.diff(offsets))
