@@ -1,8 +1,14 @@
-"""Grow one dimension of the input at a time, tenfold twice, and time every command warm, with DuckDB beside `mine`."""
+"""Grow one dimension of the input at a time, tenfold twice, and time every command and its main options, warm.
 
+Each is run through the command line, and through the library from files and from a frame. DuckDB stands beside `mine`.
+"""
+
+import contextlib
+import io
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,15 +19,37 @@ import pyarrow.parquet as pq
 
 import freqpairs
 from benchmarks import awkward, cases, sessions
+from freqpairs import cli
 
-COMMANDS = "mine", "rules", "recommend", "profile"
+DAYS = 70
+
+
+class Question(NamedTuple):
+    command: str
+    options: dict[str, Any]
+
+
+QUESTIONS = {
+    "`mine`": Question("mine", {}),
+    "`rules`": Question("rules", {}),
+    "`recommend`": Question("recommend", {}),
+    "`profile`": Question("profile", {}),
+    "`--value-col`": Question("mine", {"value_col": "price"}),
+    "`--significant`": Question("mine", {"significant": "5%"}),
+    "`--trend`": Question("recommend", {"time_col": "time", "trend": "7d"}),
+    "`evaluate`": Question("evaluate", {"holdout": "10%"}),
+    "`compare`": Question("compare", {"time_col": "time", "split_at": "1970-02-05"}),
+}
+COMMAND_LINE = "Command line"
+LIBRARY_FILES = "Library, from files"
+LIBRARY_FRAME = "Library, from pandas"
 
 
 class Shape(NamedTuple):
     rows: int = 1_000_000
     files: int = 1
     row_groups: int = 2
-    columns: int = 2
+    unused_columns: int = 0
     partition_folders: int = 0
     segments: int = 0
     distinct_items: int = 20_000
@@ -35,7 +63,7 @@ DIMENSIONS: dict[str, tuple[Any, ...]] = {
     "rows": (100_000, 1_000_000, 10_000_000),
     "files": (30, 300, 3000),
     "row_groups": (50, 500, 5000),
-    "columns": (10, 100, 1000),
+    "unused_columns": (10, 100, 1000),
     "partition_folders": (30, 300, 3000),
     "segments": (1000, 10_000, 100_000),
     "distinct_items": (100_000, 1_000_000, 10_000_000),
@@ -52,12 +80,17 @@ def write(shape: Shape, folder: Path, seed: int) -> None:
     items = pa.array(awkward.skewed(rng, shape.rows, shape.distinct_items, shape.skew))
     if shape.text_length:
         items = pa.array([f"{item:x>{shape.text_length}}" for item in range(shape.distinct_items)]).take(items)
-    others = dict.fromkeys((f"c{number}" for number in range(shape.columns - 2)), pa.array(baskets % 7, pa.int32()))
-    shops = {"shop": baskets % shape.segments} if shape.segments else {}
-    table, files = (
-        pa.table({"basket": baskets, "item": items, **shops, **others}),
-        shape.partition_folders or shape.files,
-    )
+    columns = {
+        "basket": baskets,
+        "item": items,
+        "time": pa.array(baskets * DAYS * 86_400 // (baskets[-1] + 1), pa.timestamp("s")),
+        "price": rng.integers(20, 2000, shape.rows) / 100,
+    }
+    if shape.segments:
+        columns["shop"] = baskets % shape.segments
+    unused = pa.array(baskets % 7, pa.int32())
+    table = pa.table(columns | {f"c{number}": unused for number in range(shape.unused_columns)})
+    files = shape.partition_folders or shape.files
     for number in range(files):
         part = table[number * shape.rows // files : (number + 1) * shape.rows // files]
         place = folder / f"day={number}" if shape.partition_folders else folder
@@ -67,8 +100,8 @@ def write(shape: Shape, folder: Path, seed: int) -> None:
 
 
 def duckdb_pairs(shape: Shape, folder: Path, output: Path) -> int:
-    shop = "shop, " * bool(shape.segments)
-    where = "WHERE day >= 1" * bool(shape.partition_folders)
+    shop = "shop, " if shape.segments else ""
+    where = "WHERE day >= 1" if shape.partition_folders else ""
     query = f"""
         WITH lines AS MATERIALIZED (SELECT DISTINCT {shop} basket, item FROM read_parquet($files) {where}),
         frequent AS MATERIALIZED (
@@ -93,39 +126,96 @@ def best_of(runs: int, work: Callable[[], object]) -> float:
     return min(once() for _ in range(runs))
 
 
-def measure(shape: Shape, seed: int, runs: int) -> dict[str, float]:
-    options: dict[str, Any] = {"basket_col": "basket", "item_col": "item", "min_count": shape.min_count}
-    options |= {"segment_col": "shop"} if shape.segments else {"where": "day >= 1"} if shape.partition_folders else {}
+def options_for(question: Question, shape: Shape) -> dict[str, Any]:
+    options = {"basket_col": "basket", "item_col": "item"} | question.options
+    if shape.partition_folders:
+        options["where"] = "day >= 1"
+    if question.command != "profile":
+        options["min_count"] = shape.min_count
+        if shape.segments:
+            options["segment_col"] = "shop"
+    return options
+
+
+def command_line(question: Question, shape: Shape, folder: Path) -> list[str]:
+    options = options_for(question, shape)
+    return [question.command, str(folder), *(f"--{name.replace('_', '-')}={value}" for name, value in options.items())]
+
+
+def to_one_file(arguments: list[str], path: Path) -> None:
+    with contextlib.redirect_stderr(io.StringIO()) as log:
+        status = cli.main([*arguments, "--output-file", str(path)])
+    if status:
+        raise RuntimeError(log.getvalue())
+    path.unlink()
+
+
+def through_library(question: Question, shape: Shape, data: object) -> int:
+    """Return the number of rows, once all of them have been fetched in order."""
+    ask = getattr(freqpairs, question.command)
+    with contextlib.redirect_stderr(io.StringIO()), ask(data, **options_for(question, shape)) as result:
+        return len(result.to_arrow())
+
+
+def measure(shape: Shape, seed: int, runs: int, *, with_library: bool) -> dict[str, dict[str, float]]:
+    """Return the seconds of each question, by the way in which it is asked."""
     with tempfile.TemporaryDirectory() as scratch:
-        write(shape, folder := Path(scratch, "in"), seed)
-        seconds, found = {}, []
-        for name in COMMANDS:
-            given = {key: value for key, value in options.items() if name != "profile" or key[:3] not in ("min", "seg")}
-            arguments = [name, folder, *(f"--{key.replace('_', '-')}={value}" for key, value in given.items())]
-            seconds[name] = min(sessions.once(arguments).seconds for _ in range(runs))
-        seconds["library"] = best_of(runs, lambda: found.append(len(freqpairs.mine(folder, **options).to_arrow())))
-        seconds["DuckDB"] = best_of(1, lambda: found.append(duckdb_pairs(shape, folder, Path(scratch, "theirs"))))
-    if len(set(found)) > 1:
-        raise SystemExit(f"on {shape}, freqpairs found {found[0]} pairs and DuckDB {found[-1]}")
-    return seconds | {"pairs": found[0]}
+        folder = Path(scratch, "in")
+        write(shape, folder, seed)
+        commands = {name: command_line(question, shape, folder) for name, question in QUESTIONS.items()}
+        timings = {name: [sessions.once(command) for _ in range(runs)] for name, command in commands.items()}
+        by_command = {name: min(run.seconds for run in each) for name, each in timings.items()}
+        one_file = partial(to_one_file, commands["`mine`"], Path(scratch, "pairs.csv"))
+        by_command["`--output-file`"] = best_of(runs, one_file)
+
+        started = time.perf_counter()
+        their_pairs = duckdb_pairs(shape, folder, Path(scratch, "theirs"))
+        by_command["DuckDB"] = time.perf_counter() - started
+        our_pairs = timings["`mine`"][0].summary.pairs
+        if our_pairs != their_pairs:
+            raise SystemExit(f"on {shape}, freqpairs found {our_pairs} pairs and DuckDB {their_pairs}")
+
+        seconds = {COMMAND_LINE: by_command}
+        if with_library:
+            for way, data in {LIBRARY_FILES: folder, LIBRARY_FRAME: as_frame(folder)}.items():
+                if through_library(QUESTIONS["`mine`"], shape, data) != our_pairs:
+                    raise SystemExit(f"on {shape}, the library found other pairs than the command")
+                seconds[way] = {
+                    name: best_of(runs, partial(through_library, question, shape, data))
+                    for name, question in QUESTIONS.items()
+                }
+    return seconds
+
+
+def as_frame(folder: Path) -> Any:
+    """The unused columns are left in the file, as a thousand of them would take gigabytes."""
+    names = pq.ParquetDataset(folder).schema.names
+    return pq.read_table(folder, columns=[name for name in names if not name[1:].isdigit()]).to_pandas()
 
 
 def main() -> None:
     parser = cases.parser(__doc__)
     parser.add_argument("dimensions", nargs="*", default=list(DIMENSIONS), help=", ".join(DIMENSIONS))
-    parser.add_argument("--runs", type=int, default=2, help="the best of so many counts")
+    parser.add_argument("--runs", type=int, default=1, help="the best of so many counts")
+    parser.add_argument("--every-step", action="store_true", help="time the library at all three sizes")
     args = parser.parse_args()
-    measure(Shape(rows=10_000), args.seed, 1)  # loads what all the others need
-    rows = []
+    measure(Shape(rows=10_000), args.seed, 1, with_library=True)  # This loads what all the others need.
+    tables: dict[str, list[list[str]]] = {COMMAND_LINE: [], LIBRARY_FILES: [], LIBRARY_FRAME: []}
+    headers = {}
     for name in args.dimensions:
-        steps = [
-            measure(Shape(min_count=2 if name == "segments" else 5)._replace(**{name: size}), args.seed, args.runs)
-            for size in DIMENSIONS[name]
-        ]
-        sizes = ", ".join(f"{size:,}" for size in DIMENSIONS[name])
-        times = [" / ".join(f"{step[each]:.2f}" for step in steps) for each in (*COMMANDS, "library", "DuckDB")]
-        rows.append([f"{name.replace('_', ' ')}: {sizes}", *times, f"{steps[-1]['pairs']:,}"])
-    cases.print_table(["Seconds", *(f"`{name}`" for name in COMMANDS), "Library", "DuckDB", "Pairs at last"], rows)
+        base, sizes = Shape(min_count=2 if name == "segments" else 5), DIMENSIONS[name]
+        steps = {}
+        for size in sizes:
+            with_library = args.every_step or size == sizes[1]
+            steps[size] = measure(base._replace(**{name: size}), args.seed, args.runs, with_library=with_library)
+        for way, rows in tables.items():
+            timed = {size: step[way] for size, step in steps.items() if way in step}
+            headers[way] = list(timed[sizes[1]])
+            label = f"{name.replace('_', ' ')}: {', '.join(f'{size:,}' for size in timed)}"
+            times = [" / ".join(f"{step[question]:.2f}" for step in timed.values()) for question in headers[way]]
+            rows.append([label, *times])
+    for way, rows in tables.items():
+        cases.print_table([f"{way}, seconds", *headers[way]], rows)
 
 
 if __name__ == "__main__":
