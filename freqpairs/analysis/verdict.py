@@ -1,6 +1,7 @@
 """Which ranking of `evaluate` won, in a sentence."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from freqpairs.errors import counted, in_words
 from freqpairs.summary import Summary
@@ -10,17 +11,15 @@ RECENT_BEST_SELLERS = "recent_best_sellers"
 _BASELINES = {BEST_SELLERS: "best-sellers", RECENT_BEST_SELLERS: "recent best-sellers"}
 
 
-def verdict(summary: Summary) -> str:
-    """The verdict on all segments together."""
-    holdout = summary.holdout or {}
-    # Releases up to 0.2.0 recorded no margins.
-    margins = holdout.get("margins", dict.fromkeys(holdout["hit_rates"], 0.0))
-    return verdict_on(holdout["hit_rates"], margins, holdout["scored_baskets"], filled="fill" in summary.options)
+class Standing(NamedTuple):
+    """How the rankings stand against the baselines."""
+
+    leaders: list[str]  # several, if they tie
+    baseline: str  # the better one
+    is_clear: bool  # whether the leaders won
 
 
-def verdict_on(
-    hit_rates: Mapping[str, float], margins: Mapping[str, float | None], scored_baskets: int, *, filled: bool
-) -> str:
+def standing(hit_rates: Mapping[str, float], margins: Mapping[str, float | None]) -> Standing:
     """A ranking wins only if its lead over the better baseline is beyond its margin."""
     baseline = max((name for name in _BASELINES if name in hit_rates), key=hit_rates.__getitem__)
     leads = {name: rate - hit_rates[baseline] for name, rate in hit_rates.items() if name not in _BASELINES}
@@ -29,17 +28,37 @@ def verdict_on(
     }
     candidates = clear_leads or leads
     lead = max(candidates.values())
-    leaders = [name for name in candidates if candidates[name] == lead]
+    return Standing([name for name in candidates if candidates[name] == lead], baseline, bool(clear_leads))
 
+
+def recorded_margins(summary: Summary) -> Mapping[str, float | None]:
+    """The margins of all segments together. Releases up to 0.2.0 recorded none."""
+    holdout = summary.holdout or {}
+    margins: Mapping[str, float | None] = holdout.get("margins", dict.fromkeys(holdout["hit_rates"], 0.0))
+    return margins
+
+
+def verdict(summary: Summary) -> str:
+    """The verdict on all segments together."""
+    holdout = summary.holdout or {}
+    margins = recorded_margins(summary)
+    return verdict_on(holdout["hit_rates"], margins, holdout["scored_baskets"], filled="fill" in summary.options)
+
+
+def verdict_on(
+    hit_rates: Mapping[str, float], margins: Mapping[str, float | None], scored_baskets: int, *, filled: bool
+) -> str:
+    """Put the standing of these scores in a sentence."""
+    leaders, baseline, is_clear = standing(hit_rates, margins)
     rate, baseline_rate = _told_apart(hit_rates[leaders[0]], hit_rates[baseline])
     names, rival = in_words(leaders), _BASELINES[baseline]
     basis = counted(scored_baskets, "held-out basket")
     margin = margins[leaders[0]]
-    if clear_leads:
+    if is_clear:
         won = "won" if len(leaders) == 1 else "tied for first"
         sentence = f"{names} {won}, with a hit rate of {rate} against {baseline_rate} for {rival}, on {basis}"
         return f"{sentence} (margin: {100 * margin:.1f} points)" if margin else sentence
-    if lead > 0:
+    if hit_rates[leaders[0]] > hit_rates[baseline]:
         doubt = (
             "one basket proves nothing" if margin is None else f"that is within the margin of {100 * margin:.1f} points"
         )

@@ -1,7 +1,8 @@
 """Writes `--report`, which is one self-contained HTML page about a result.
 
-`content` gathers what the page holds, after `item_index` and `choice` have picked the rows of a large result. `page`
-joins that with the markup, the style and the scripts in this folder. In the browser, main.js is where the page starts.
+`content` gathers what the page holds, after `item_index` and `choice` have picked the rows of a large result;
+`evaluation` does so for the scores of `evaluate`. `page` joins that with the markup, the style and the scripts in this
+folder. In the browser, main.js is where the page starts.
 """
 
 from collections.abc import Callable

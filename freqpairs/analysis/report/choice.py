@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from freqpairs.analysis.report.columns import as_floats
+from freqpairs.analysis.report.columns import REVERSED, as_floats, low_is_best
 from freqpairs.analysis.report.item_index import ItemIndex, fold_to_one
 from freqpairs.backends.base import Backend, Data, Shared
 from freqpairs.kernels.jit import Array
@@ -127,14 +127,16 @@ def _candidates_in(shared_index: Shared[ItemIndex], table: pa.Table) -> Iterator
         yield {_Ranking("items", order): _Entries(first, values[order], ids) for order in roles.item_orders}
         if roles.is_symmetric:
             yield {_Ranking("items", order): _Entries(second, values[order], ids) for order in roles.item_orders}
-        is_in_heat_map = np.maximum(index.places[first], index.places[second]) < HEAT_ITEMS
-        yield {_Ranking("heat", "pair_count"): _Entries(segments, values["pair_count"], ids).at(is_in_heat_map)}
+        if not roles.is_comparison:
+            is_in_heat_map = np.maximum(index.places[first], index.places[second]) < HEAT_ITEMS
+            yield {_Ranking("heat", "pair_count"): _Entries(segments, values["pair_count"], ids).at(is_in_heat_map)}
 
 
 def _sort_values(table: pa.Table, order: str) -> Array:
     """Return values that are highest for the best rows, and lowest for nulls."""
-    values = as_floats(table, order)
-    if order == "rank":
+    column = order.removeprefix(REVERSED)
+    values = as_floats(table, column)
+    if low_is_best(column) != order.startswith(REVERSED):
         values = -values
     return np.fmax(values, -np.inf)
 

@@ -10,9 +10,14 @@ from freqpairs.analysis.columns import ITEM_COLUMNS, PAIR_ITEMS
 from freqpairs.io.tables import flat
 from freqpairs.kernels.encoding import hash_rows
 from freqpairs.kernels.jit import Array
+from freqpairs.measures import MEASURES
 from freqpairs.summary import Summary
 
 _ITEM_COUNT_COLUMNS = ("count_a", "count_b"), ("antecedent_count", "consequent_count")
+# An order is the name of a column, for its best rows first. With this before the name, it is the other way round.
+REVERSED = "-"
+_RISES = "change", "association_change"
+_FALLS = tuple(REVERSED + name for name in _RISES)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,16 @@ class ColumnRoles:
         return self.items == PAIR_ITEMS
 
     @property
+    def is_comparison(self) -> bool:
+        """Whether a row has its pair's numbers on two sides, and how they differ."""
+        return "change" in self.numbers
+
+    @property
+    def pair_count(self) -> str:
+        """The column that says how common a pair is."""
+        return "pair_count_focus" if self.is_comparison else "pair_count"
+
+    @property
     def lists_per_row(self) -> int:
         """The number of items whose lists of partners a row is in."""
         return 2 if self.is_symmetric else 1
@@ -50,15 +65,19 @@ class ColumnRoles:
         """The orders in which the page holds an item's best partners. Confidence sorts them as the count does."""
         if "rank" in self.numbers:
             return ["rank"]
-        return [name for name in ("pair_count", "lift") if name in self.numbers]
+        if self.is_comparison:
+            return [*_RISES, *_FALLS]
+        return [name for name in ("pair_count", "lift", "pair_value", "attached_value") if name in self.numbers]
 
     @property
     def segment_orders(self) -> list[str]:
         """The orders in which the page holds a segment's strongest rows. Support sorts them as the count does."""
-        not_orders = "rank", "source", "support", *(self.item_counts or ())
+        not_orders = "rank", "source", "support", "support_base", "support_focus", *(self.item_counts or ())
         orders = [name for name in self.numbers if name not in not_orders]
         if "lift" in self.item_orders:
             orders.append("excess")
+        if self.is_comparison:
+            orders.extend(_FALLS)
         return orders
 
     def keys(self, table: pa.Table, *item_columns: str) -> Array:
@@ -69,6 +88,12 @@ class ColumnRoles:
             # A null has the same hash as zero or empty text, so a second column tells them apart.
             columns += [segments, segments.is_valid().cast(pa.uint8())]
         return hash_rows(columns) if columns else np.zeros(len(table), np.uint64)
+
+
+def low_is_best(column: str) -> bool:
+    """Whether the lowest values of a column are those of the best rows."""
+    measure = MEASURES.get(column.removesuffix("_base").removesuffix("_focus"))
+    return column == "rank" or (measure is not None and measure.lower_is_stronger)
 
 
 def as_floats(table: pa.Table, name: str) -> Array:

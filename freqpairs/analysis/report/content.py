@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.analysis.nesting import unnested
-from freqpairs.analysis.report.choice import HEAT_ITEMS, MOST_SEGMENTS, Depths, chosen_ids
-from freqpairs.analysis.report.columns import ColumnRoles, as_floats
+from freqpairs.analysis.report.choice import HEAT_ITEMS, Depths, chosen_ids
+from freqpairs.analysis.report.columns import ColumnRoles, as_floats, low_is_best
+from freqpairs.analysis.report.evaluation import evaluation_content
 from freqpairs.analysis.report.item_index import ItemIndex
 from freqpairs.analysis.report.packing import NameTable, PageContent, clip, cut_long_text, pack
 from freqpairs.backends.base import Data, Shared
@@ -31,7 +32,7 @@ def page_data(rows: ResultRows, summary: Summary, item_counts: Callable[[], pa.T
     schema = unnested(rows.schema.empty_table()).schema
     content = {"run": _run_content(summary), "columns": schema.names}
     if summary.holdout:
-        return pack(content | _scores_content(rows, summary)).text
+        return pack(content | evaluation_content(rows, summary)).text
 
     roles = ColumnRoles.of(schema, summary)
     content |= _roles_content(roles, schema)
@@ -39,7 +40,8 @@ def page_data(rows: ResultRows, summary: Summary, item_counts: Callable[[], pa.T
         return pack(content).text
 
     tables = rows.tables.map(unnested)
-    counts = item_counts() if item_counts and not roles.item_counts else None
+    # The page of a comparison has no chart of the commonest items.
+    counts = item_counts() if item_counts and not (roles.item_counts or roles.is_comparison) else None
     index = rows.backend.share(ItemIndex.of(tables, roles, counts))
     content["hasItemCounts"] = bool(roles.item_counts) or counts is not None
 
@@ -58,7 +60,9 @@ def _roles_content(roles: ColumnRoles, schema: pa.Schema) -> PageContent:
     return {
         "itemColumns": roles.items,
         "isSymmetric": roles.is_symmetric,
+        "isComparison": roles.is_comparison,
         "numbers": roles.numbers,
+        "lowIsBest": [name for name in roles.numbers if low_is_best(name)],
         "wholeNumbers": [name for name in roles.numbers if pa.types.is_integer(schema.field(name).type)],
         "orders": {"item": roles.item_orders, "segment": roles.segment_orders},
     }
@@ -122,22 +126,8 @@ def _rows_content(held: pa.Table, index: ItemIndex, depths: Depths) -> PageConte
     return content | names.content()
 
 
-def _scores_content(rows: ResultRows, summary: Summary) -> PageContent:
-    """Give the rows of `evaluate` in whole segments, starting with the one that had the most baskets to score."""
-    names = NameTable()
-    holdout = summary.holdout or {}
-    if summary.segments is None:
-        scores = [row | {"scored_baskets": holdout["scored_baskets"]} for row in rows.to_arrow().to_pylist()]
-    else:
-        most_rows = MOST_SEGMENTS * len(holdout["hit_rates"])
-        table = cut_long_text(rows.head(most_rows, [("scored_baskets", "descending"), *rows.order]))
-        segments = pa.array(names.positions(table.column(0)))
-        scores = table.set_column(0, "segment", segments).to_pylist()
-    return names.content() | {"scores": scores, "hasAllScores": rows.count == len(scores)}
-
-
 def _run_content(summary: Summary) -> PageContent:
-    counts = "baskets", "min_count", "items", "frequent_items", "segments", "left_out"
+    counts = "baskets", "min_count", "items", "frequent_items", "segments", "sides", "left_out"
     return {name: getattr(summary, name) for name in counts} | {
         "command": summary.command,
         "input": _fact(summary.input["name"]),

@@ -21,7 +21,12 @@ const isRankedLists = Boolean(data.numbers?.includes("rank"));
 // With these options, A to B and B to A are different pairs with counts of their own.
 const isDirected = Boolean(run.options.ordered || run.options.event_col);
 // The measure that the charts show beside the count. Pairs that are bound in time have no lift.
-const measure = ["score", "lift"].find((name) => data.numbers?.includes(name)) ?? "confidence";
+const measure = ["score", "lift", "change"].find((name) => data.numbers?.includes(name)) ?? "confidence";
+// A stored result that does not record its ranking was ranked by llr.
+const ranking = run.options.rank_by ?? "llr";
+
+/** Whether the rows have this number. In `mine`, one that has a direction is in two columns. */
+const hasNumber = (name) => Boolean(data.numbers?.includes(name) || data.numbers?.includes(`${name}_ab`));
 
 const orNull = (number) => (Number.isNaN(number) ? null : number);
 const shownName = (position) => data.spelled[position] ?? data.names[position];
@@ -85,6 +90,14 @@ class Row {
   get confidence() {
     return this.isTurned ? this.confidence_ba : this.confidence_ab;
   }
+
+  get attached_value() {
+    return this.isTurned ? this.attached_value_ba : this.attached_value_ab;
+  }
+
+  get change_size() {
+    return this.change === null ? null : Math.abs(this.change);
+  }
 }
 
 // The numbers stay in their columns, which makes rows cheap.
@@ -100,6 +113,18 @@ for (let i = 0; i < heldRows; i++) {
   const row = new Row(i);
   row.a.segment.rows.push(row);
 }
+
+// The best rows in each of these orders are among the best in another. The largest changes are rises or falls, and
+// the page holds as many of the one as of the other.
+const IMPLIED_ORDERS = {
+  support: "pair_count",
+  support_base: "pair_count_base",
+  support_focus: "pair_count_focus",
+  change_size: "change",
+};
+
+/** Whether a page that holds the best rows in `orders` has those in this order. */
+const holdsOrder = (orders, order) => orders.includes(IMPLIED_ORDERS[order] ?? order);
 
 const isPartial = (segment) => segment.rows.length < segment.total;
 

@@ -95,7 +95,7 @@ def _items_in(roles: ColumnRoles, table: pa.Table) -> _Items:
         partners = np.full(len(table), gains_partner)
         return _Items(roles.keys(table, item_column), segment_keys, baskets, partners, as_floats(table, count_column))
 
-    first_count, second_count = roles.item_counts or ("pair_count", "pair_count")
+    first_count, second_count = roles.item_counts or (roles.pair_count, roles.pair_count)
     first = side(roles.items[0], first_count, gains_partner=True)
     second = side(roles.items[1], second_count, gains_partner=roles.is_symmetric)
     return _merge([first, second])

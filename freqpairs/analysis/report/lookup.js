@@ -3,15 +3,25 @@
 const FIRST_MATCHES = 6;
 const FURTHER_MATCHES = 30;
 
+/** The numbers beside each partner. The list starts in the order of the first. */
+function partnerNumbers() {
+  if (data.isComparison) {
+    const sides = ["pair_count_base", "pair_count_focus", "pair_value_base", "pair_value_focus"];
+    return ["change", "association_change", ...sides].filter(hasNumber);
+  }
+  const usual = isRankedLists ? ["rank", "pair_count", "score"] : ["pair_count", "confidence", "lift"];
+  return [...usual, "pair_value", "attached_value", "adjusted_lift"].filter(hasNumber);
+}
+
 class Lookup {
   #shownMatches = FIRST_MATCHES;
 
   constructor() {
-    const names = isRankedLists ? ["rank", "pair_count", "score"] : ["pair_count", "confidence", "lift"];
-    const numbers = names.filter((name) => name in Row.prototype).map((name) => numberColumn(name));
+    const numbers = partnerNumbers().map((name) => numberColumn(name));
+    const sortBy = data.isComparison ? LARGEST_CHANGES : numbers[0];
     const partner = itemColumn("Partner", (row) => row.b, (item) => this.open(item));
     const narrow = (rows, order) => this.#trulyBest(rows, order);
-    this.table = new Table(byId("partners"), [partner, ...numbers], { pageSize: 8, sortBy: names[0], narrow });
+    this.table = new Table(byId("partners"), [partner, ...numbers], { pageSize: 8, sortBy, narrow });
     byId("item-search").oninput = () => {
       this.#shownMatches = FIRST_MATCHES;
       this.#choose(this.#matches()[0]);
@@ -106,8 +116,8 @@ class Lookup {
       return rows;
     }
     const ofAll = `of its ${whole(total)} partners`;
-    if (depth > 0 && data.orders.item.includes(order === "confidence" ? "pair_count" : order)) {
-      say("partners-note", `The best ${whole(depth)} ${ofAll}, by ${named(order)}.`);
+    if (depth > 0 && holdsOrder(data.orders.item, order === "confidence" ? "pair_count" : order)) {
+      say("partners-note", `The ${data.isComparison ? "top" : "best"} ${whole(depth)} ${ofAll}, by ${orderInWords(order)}.`);
       return rows.slice(0, depth);
     }
     say("partners-note", `${whole(rows.length)} ${ofAll}. Those that this page lacks may come before them.`);
@@ -117,12 +127,14 @@ class Lookup {
   #hint(item, partners) {
     if (!item.total) return "It is only a partner of other items.";
     const share = isDirected || run.options.within ? "in which it makes a pair with" : "that also hold";
-    const showsConfidence = !isRankedLists && partners.length > 0;
+    const showsConfidence = hasNumber("confidence") && !isRankedLists && partners.length > 0;
     return paragraph(
       partners.length === item.total && (item.total > 1 ? `All ${whole(item.total)} partners.` : "Its one partner."),
       partners.some((row) => row.source) && "A filled partner is a best-seller, and has no score.",
       showsConfidence && `In ${whole(partners[0].baskets)} baskets.`,
       showsConfidence && `Confidence is the share of those ${share} the partner.`,
+      data.isComparison && "The list starts with the largest changes, whether they are rises or falls.",
+      hasNumber("attached_value") && "Attached value is the partner's part of the pair's value.",
     );
   }
 }

@@ -7,7 +7,7 @@ function describeRun() {
   say("meaning", meaning());
   const entry = ([name, value]) => [element("dt", {}, name), element("dd", {}, value)];
   const numbers = [
-    [data.scores ? "Baskets learned from" : "Baskets", run.baskets],
+    ...basketCounts(),
     ["Items", run.items],
     [run.segments ? "Frequent items, by segment" : "Frequent items", run.frequent_items],
     ...(data.scores ? [] : [[heading(WORDS.rows), data.total?.rows ?? 0]]),
@@ -23,16 +23,24 @@ function describeRun() {
   byId("facts").append(...facts.flatMap(entry));
 }
 
+function basketCounts() {
+  if (run.sides) return [["Baskets in the base", run.sides.base], ["Baskets in the focus", run.sides.focus]];
+  return [[data.scores ? "Baskets learned from" : "Baskets", run.baskets]];
+}
+
 /** Says how much of the result the page holds. */
 function coverage() {
   if (!heldRows) return `The run found no ${WORDS.rows}. Try a lower --min-count or --min-support, or fewer filters.`;
   const { total, longestName } = data;
+  const where = run.segments ? " of each segment" : "";
+  const held = data.isComparison
+    ? `the largest rises and falls${where}, and those of each item`
+    : `the strongest${where}, and items' best partners`;
   const cut = data.names.filter((name) => name?.endsWith("…") && [...name].length === longestName).length;
   return paragraph(
     heldRows === total.rows
       ? "This page holds the whole result."
-      : `This page holds ${whole(heldRows)} of the ${whole(total.rows)} ${WORDS.rows}: the strongest` +
-        `${run.segments ? " of each segment" : ""}, and items' best partners. ` +
+      : `This page holds ${whole(heldRows)} of the ${whole(total.rows)} ${WORDS.rows}: ${held}. ` +
         "Each list and chart says what it lacks; --output writes them all.",
     total.segments > segments.length &&
       `It has the ${whole(segments.length)} largest of ${whole(total.segments)} segments.`,
@@ -41,11 +49,15 @@ function coverage() {
   );
 }
 
-/** Shows the chosen segment, now and whenever it changes. After Back or a reload, it is the one last chosen. */
-function offerSegments(labels, show) {
+/**
+ * Shows the chosen segment, now and whenever it changes. After Back or a reload, it is the one last chosen.
+ * The menu is in order of name, below the first `pinned` entries.
+ */
+function offerSegments(labels, show, { pinned = 0 } = {}) {
   const menu = byId("segment");
   if (run.segments) {
-    menu.append(...sorted(labels.map((label, i) => new Option(label, i)), ({ text }) => text, false));
+    const options = labels.map((label, i) => new Option(label, i));
+    menu.append(...options.slice(0, pinned), ...sorted(options.slice(pinned), ({ text }) => text, false));
     menu.value = Math.max(0, labels.indexOf(history.state));
     byId("segments").querySelector("b").textContent = data.columns[0];
     byId("segments").hidden = false;
@@ -75,10 +87,10 @@ function searchFor(query, segment) {
 /** The rows that the search finds. Above them goes a note of how far down no row of the result is missing. */
 function searched(rows, order, segment) {
   const isFound = searchFor(byId("search").value, segment);
-  const isRanked = data.orders.segment.includes(order === "support" ? "pair_count" : order);
+  const isRanked = holdsOrder(data.orders.segment, order);
   const certain = isRanked ? rows.slice(0, segment.depth).filter(isFound).length : 0;
   const note = certain
-    ? `By ${named(order)}, the true top ${whole(certain)} come first; after those, rows may be missing.`
+    ? `By ${orderInWords(order)}, the true top ${whole(certain)} come first; after those, rows may be missing.`
     : "Rows may be missing anywhere in this list.";
   say("table-note", isPartial(segment) ? `${heldOf(segment)} ${note}` : "");
   return rows.filter(isFound);
@@ -88,6 +100,10 @@ function searched(rows, order, segment) {
 function showRows() {
   document.querySelector("main").hidden = false;
   say("table-title", `Table of ${WORDS.rows}`);
+  say("table-hint", columnMeanings());
+  for (const section of document.querySelectorAll(data.isComparison ? ".of-one-side" : ".of-two-sides")) {
+    section.hidden = true;
+  }
   byId("strength").append(...Object.keys(STRENGTHS).map((name) => new Option(name, name)));
 
   let segment, drawnWidth;
@@ -102,7 +118,10 @@ function showRows() {
     ...data.numbers.map((name) => numberColumn(name)),
   ];
   const narrow = (rows, order) => searched(rows, order, segment);
-  const table = new Table(byId("table"), columns, { pageSize: 20, sortBy: "pair_count", narrow });
+  const sortBy = data.isComparison ? LARGEST_CHANGES : "pair_count";
+  const table = new Table(byId("table"), columns, { pageSize: 20, sortBy, narrow });
+  const lists = data.isComparison ? changeLists(choose) : [];
+  const allCharts = data.isComparison ? [drawSides] : [drawNetwork, drawHeatMap, drawScatter];
 
   const draw = async (...charts) => {
     document.body.ariaBusy = true;
@@ -110,8 +129,8 @@ function showRows() {
     document.body.ariaBusy = false;
   };
   const drawAll = () => {
-    drawnWidth = byId("network").clientWidth;
-    draw(drawNetwork, drawHeatMap, drawScatter);
+    drawnWidth = byId("scatter").clientWidth;
+    draw(...allCharts);
   };
   byId("search").oninput = () => table.refresh();
   byId("strength").onchange = () => draw(drawNetwork);
@@ -122,14 +141,15 @@ function showRows() {
     segment = segments[chosen];
     table.show(segment.rows);
     lookup.show(segment);
+    for (const list of lists) list.show(segment);
     drawAll();
   });
 
   let resizing;
   new ResizeObserver(() => {
     clearTimeout(resizing);
-    resizing = setTimeout(() => byId("network").clientWidth !== drawnWidth && drawAll(), 150);
-  }).observe(byId("network"));
+    resizing = setTimeout(() => byId("scatter").clientWidth !== drawnWidth && drawAll(), 150);
+  }).observe(byId("scatter"));
 }
 
 describeRun();

@@ -3,13 +3,24 @@
 // The menu of what makes a pair strong. The first entry is the default.
 const EXTRA_BASKETS = (row) => row.excess;
 const COMMONEST = { Commonest: (row) => row.pair_count };
-const STRENGTHS = {
-  score: { "Highest score": (row) => row.score, ...COMMONEST },
-  lift: { "Most extra baskets": EXTRA_BASKETS, "Highest lift": (row) => row.lift, ...COMMONEST },
-  confidence: { ...COMMONEST, "Highest confidence": (row) => Math.max(row.confidence, row.confidence_ba ?? 0) },
-}[measure];
+const STRENGTHS = strengthMenu();
 // If the nodes take more of the chart's area than this, their names cover each other.
 const FULLEST = 0.47;
+
+function strengthMenu() {
+  const eitherWay = (name) => (row) => Math.max(row[name], row[`${name}_ba`] ?? -Infinity);
+  const byValue = {};
+  if (hasNumber("pair_value")) byValue["Highest value"] = (row) => row.pair_value;
+  if (hasNumber("attached_value")) byValue["Highest attached value"] = eitherWay("attached_value");
+  const byChance = {};
+  if (hasNumber("adjusted_lift")) byChance["Highest adjusted lift"] = (row) => row.adjusted_lift;
+  if (hasNumber("p_value")) byChance["Lowest p-value"] = (row) => -row.p_value;
+
+  if (measure === "score") return { "Highest score": (row) => row.score, ...byValue, ...byChance, ...COMMONEST };
+  if (measure === "confidence") return { ...COMMONEST, "Highest confidence": eitherWay("confidence") };
+  const byLift = { "Most extra baskets": EXTRA_BASKETS, "Highest lift": (row) => row.lift };
+  return { ...byValue, ...byLift, ...byChance, ...COMMONEST };
+}
 
 function drawNetwork(segment, choose) {
   const width = byId("network").clientWidth;

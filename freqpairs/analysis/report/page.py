@@ -23,6 +23,7 @@ _SCRIPTS = (
     "network",
     "heat_map",
     "scatter",
+    "changes",
     "scores",
     "main",
 )

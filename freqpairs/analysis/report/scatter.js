@@ -7,10 +7,11 @@ const GRID_CELLS = 150;
 
 /** One axis of the plot: where each row lies on it, the part of it that is in view, and its ticks. */
 class ScatterAxis {
-  constructor(rows, coordinateOf) {
+  /** The axis is long enough for `span`, a list of values. */
+  constructor(span, coordinateOf) {
     this.coordinateOf = coordinateOf;
     // There may be too many values to pass to Math.min as arguments.
-    const values = rows.length ? rows.map(coordinateOf) : [0];
+    const values = span.length ? span : [0];
     const low = values.reduce((x, y) => Math.min(x, y));
     const high = values.reduce((x, y) => Math.max(x, y));
     this.isLog = low > 0 && high >= 10 * low;
@@ -57,17 +58,37 @@ function drawScatter(segment, choose) {
   const finite = pairs.filter((row) => Number.isFinite(row[measure]));
   const x = (row) => (isRankedLists ? row.pair_count : 100 * row.support);
   const y = (row) => row[measure] * (measure === "confidence" ? 100 : 1);
-  const across = new ScatterAxis(finite, x);
-  const up = new ScatterAxis(finite, y);
-  const plot = scatterFigure(across, up);
-  const dots = marks(plot, "scatter", [], { x, y, fill_color: rgb(TEAL), line_color: null });
+  const across = new ScatterAxis(finite.map(x), x);
+  const up = new ScatterAxis(finite.map(y), y);
+  const xLabel = isRankedLists ? heading("pair_count") : "Support (% of baskets)";
+  const plot = scatterFigure(across, up, xLabel, measure === "confidence" ? "Confidence (%)" : heading(measure));
+  if (measure === "lift") {
+    plot.add_layout(new Bokeh.Span({ location: 1, dimension: "width", line_color: rgb(RUST), line_dash: "dashed" }));
+  }
+  say("scatter-title", isRankedLists ? "Score against count" : `Support against ${measure}`);
+  say("scatter-hint", paragraph(
+    "Each dot is a pair: commoner to the right, more closely tied towards the top.",
+    measure === "lift" && LIFT_AND_CHANCE,
+    !isTouchScreen && "Drag to zoom.",
+  ));
+  const leftOut = pairs.length - finite.length;
+  const note = leftOut > 0 && `Not drawn: ${whole(leftOut)} with no finite score.`;
+  return drawDots(plot, finite, { segment, across, up, colour: rgb(TEAL), note, choose });
+}
+
+/** Adds a dot for each row to the plot, and shows it. `colour` is one for all, or a function of the row. */
+function drawDots(plot, rows, { segment, across, up, colour, note, choose }) {
+  const x = across.coordinateOf;
+  const y = up.coordinateOf;
+  const properties = { x, y, fill_color: colour, line_color: null };
+  const dots = marks(plot, "scatter", [], properties);
   const layer = { records: [], distance: (row, _, pixelsTo) => pixelsTo(x(row), y(row)) };
 
   // The ticks and the thinning follow what is in view, so that a zoom brings back the dots that overlapped.
   const update = () => {
-    const inView = finite.filter((row) => across.shows(row) && up.shows(row));
+    const inView = rows.filter((row) => across.shows(row) && up.shows(row));
     layer.records = inView.length > MOST_DOTS ? thinned(inView, across, up) : inView;
-    dots.data_source.data = columnsOf(layer.records, { x, y });
+    dots.data_source.data = columnsOf(layer.records, properties);
     dots.glyph.setv(layer.records.length > 1000 ? { size: 5, fill_alpha: 0.3 } : { size: 8, fill_alpha: 0.55 });
     across.updateTicks();
     up.updateTicks();
@@ -76,7 +97,7 @@ function drawScatter(segment, choose) {
       isPartial(segment) && `${heldOf(segment)} Gaps may be rows that it leaves out.`,
       layer.records.length < inView.length &&
         `Of dots that overlap, one is drawn: ${whole(layer.records.length)} of ${whole(inView.length)}.`,
-      finite.length < pairs.length && `Not drawn: ${whole(pairs.length - finite.length)} with no finite score.`,
+      note,
     ));
   };
   update();
@@ -88,12 +109,6 @@ function drawScatter(segment, choose) {
       frame = requestAnimationFrame(update);
     });
   }
-  say("scatter-title", isRankedLists ? "Score against count" : `Support against ${measure}`);
-  say("scatter-hint", paragraph(
-    "Each dot is a pair: commoner to the right, more closely tied towards the top.",
-    measure === "lift" && LIFT_AND_CHANCE,
-    !isTouchScreen && "Drag to zoom.",
-  ));
   return mount("scatter", plot, [layer], choose);
 }
 
@@ -103,7 +118,7 @@ function thinned(rows, across, up) {
 }
 
 /** The empty plot, with its axes and its grid. */
-function scatterFigure(across, up) {
+function scatterFigure(across, up, xLabel, yLabel) {
   const width = byId("scatter").clientWidth;
   const plot = figure({
     width,
@@ -112,8 +127,8 @@ function scatterFigure(across, up) {
     y_range: up.range,
     x_axis_type: across.isLog ? "log" : "linear",
     y_axis_type: up.isLog ? "log" : "linear",
-    x_axis_label: isRankedLists ? heading("pair_count") : "Support (% of baskets)",
-    y_axis_label: measure === "confidence" ? "Confidence (%)" : heading(measure),
+    x_axis_label: xLabel,
+    y_axis_label: yLabel,
     tools: isTouchScreen ? [] : "box_zoom",
   });
   for (const [axis, { ticker }] of [[plot.xaxes[0], across], [plot.yaxes[0], up]]) {
@@ -126,8 +141,5 @@ function scatterFigure(across, up) {
     });
   }
   for (const grid of plot.grids) grid.ticker = grid.dimension === 0 ? across.ticker : up.ticker;
-  if (measure === "lift") {
-    plot.add_layout(new Bokeh.Span({ location: 1, dimension: "width", line_color: rgb(RUST), line_dash: "dashed" }));
-  }
   return plot;
 }

@@ -18,14 +18,20 @@ function numberColumn(name) {
 }
 
 /** Whether the first click on a heading puts the highest values first. */
-const startsHigh = (column) => !column.isName && column.name !== "rank";
+const startsHigh = (column) => !column.isName && !data.lowIsBest.includes(column.name);
+
+// The rows of a comparison start in this order, which is that of no column.
+const LARGEST_CHANGES = numberColumn("change_size");
 
 class Table {
   rows = [];
   #unsorted = [];
   #first = 0;
 
-  /** `narrow` gets the sorted rows, and the column's name if its best come first. It returns the rows to show. */
+  /**
+   * `sortBy` is a column, or the name of one. `narrow` gets the sorted rows and the name of their order, as in
+   * columns.py, and returns the rows to show.
+   */
   constructor(parent, columns, { pageSize, sortBy, narrow }) {
     Object.assign(this, { columns, pageSize, narrow });
     this.headings = columns.map((column) => {
@@ -45,7 +51,7 @@ class Table {
       element("div", { className: "scroll" }, table),
       element("nav", {}, this.status, this.previous, this.next),
     );
-    this.#setOrder(columns.find((column) => column.name === sortBy));
+    this.#setOrder(columns.find((column) => column.name === sortBy) ?? sortBy);
   }
 
   show(rows) {
@@ -56,7 +62,7 @@ class Table {
 
   refresh() {
     const bestFirst = this.descending === startsHigh(this.order);
-    this.rows = this.narrow(this.sorted, bestFirst ? this.order.name : undefined);
+    this.rows = this.narrow(this.sorted, bestFirst ? this.order.name : `-${this.order.name}`);
     this.#turnTo(0);
   }
 
@@ -64,7 +70,8 @@ class Table {
     this.descending = column === this.order ? !this.descending : startsHigh(column);
     this.order = column;
     this.headings.forEach((cell, i) => {
-      const direction = this.descending ? "descending" : "ascending";
+      // A reversed column sorts by the negative of what it shows.
+      const direction = this.descending !== Boolean(column.isReversed) ? "descending" : "ascending";
       cell.ariaSort = this.columns[i] === column ? direction : null;
     });
   }

@@ -34,7 +34,7 @@ def test_the_library_writes_dates_and_replaces_only_its_own_report(tmp_path, mon
 @pytest.mark.parametrize(
     ("path", "command", "message"),
     [
-        ("report.html", "profile", "mine, rules, recommend or evaluate"),
+        ("report.html", "profile", "mine, rules, recommend, evaluate or compare"),
         ("s3a://bucket/report.html", "mine", "is a URL"),
         (".", "mine", "is a folder"),
         ("new/", "mine", "is a folder"),

@@ -4,7 +4,9 @@ import math
 
 import pytest
 
-from freqpairs.analysis.report import content
+import freqpairs
+from freqpairs.analysis.report import evaluation
+from freqpairs.analysis.verdict import verdict
 from tests.analysis.report.pages import SHOP, cells, choose, downloaded, marks
 
 
@@ -65,17 +67,22 @@ def test_scores_have_a_bar_each_and_a_verdict(cli, report, save, visit, monkeypa
     lines = [f"{n},2026-03-0{day},{shop},{sku}\n" for n, (day, shop, skus) in enumerate(baskets) for sku in skus]
     log = save("log.csv", "user,time,shop,sku\n" + "".join(lines))
     options = *LOG, "--holdout", "1d", "--per-item", 1, "--rank-by", "confidence", "--rank-by", "cosine"
-    monkeypatch.setattr(content, "MOST_SEGMENTS", 2)
-    page = visit(report("report", cli("evaluate", log, *options, "--segment-col", "shop").folder), phone=True)
-    assert page.text_content("#verdict") == (
-        "On 3 held-out baskets, confidence and cosine had the highest hit rate: 100%, against 33.3% for best-sellers."
-    )
-    assert page.locator(".hit_rate dt").all_text_contents() == ["confidence", "cosine", "best-sellers"]
-    widths = [bar.bounding_box()["width"] for bar in page.locator(".hit_rate i").all()]
-    assert [width / widths[0] for width in widths] == pytest.approx([1, 1, 1 / 3], abs=0.01)
+    monkeypatch.setattr(evaluation, "MOST_SEGMENTS", 2)
+    stored = cli("evaluate", log, *options, "--segment-col", "shop").folder
+    page = visit(report("report", stored), phone=True)
+    assert page.text_content("#verdict") == f"For all baskets together: {verdict(freqpairs.load(stored).summary)}."
+    assert page.locator("#segment option").first.text_content() == "All baskets together (6 scored)"
+    assert "the 6 baskets of the last 1d, which began after 2026-03-08 00:00:00 UTC" in page.text_content("#tested")
     assert page.text_content("#coverage").startswith("This page has the 2 segments with the most baskets")
-    choose(page, "#segment", "<i> (2 scored)")
-    assert "no ranking beat best-sellers: their hit rate was 25.0%" in page.text_content("#verdict")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
 
-    page = visit(report("evaluate", log, *options))
-    assert page.text_content("#verdict").startswith("On 6 held-out baskets")
+    choose(page, "#segment", "west (3 scored)")
+    assert page.text_content("#verdict").startswith(
+        "For shop west: confidence and cosine tied for first, with a hit rate of 100.0% against 33.3% for best-sellers"
+    )
+    assert page.locator(".hit_rate dt").all_text_contents()[:3] == ["confidence", "cosine", "best-sellers"]
+    widths = [bar.bounding_box()["width"] for bar in page.locator(".hit_rate i").all()[:3]]
+    assert [width / widths[0] for width in widths] == pytest.approx([1, 1, 1 / 3], abs=0.01)
+    assert "66.7 points ahead of best-sellers, with a margin of 65.3 points." in page.text_content("#rankings")
+    choose(page, "#segment", "<i> (2 scored)")
+    assert page.text_content("#verdict").startswith("For shop <i>: no ranking beat best-sellers")

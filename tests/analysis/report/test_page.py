@@ -24,7 +24,7 @@ def test_numbers_search_sort_and_look_up(report, save, visit):
 
     for hint in "#heat-hint", "#scatter-hint":
         assert "chance only if all baskets are the same size" in page.text_content(hint)
-    assert page.text_content("main").count("chance") == 2
+    assert page.inner_text("main").count("chance") == 2
 
     for lifts in (["2.40", "1.07", "0.900"], ["0.900", "1.07", "2.40"]):
         page.click("#table th:has-text('Lift') button")
