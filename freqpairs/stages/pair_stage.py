@@ -141,7 +141,9 @@ class PairStage:
                 halves = halve(baskets)
         for half in halves:
             yield from self._route_baskets(half, owner_of_rank)
-        for owner, copy in enumerate(copies or []):
+        if copies is None:
+            return
+        for owner, copy in enumerate(copies):
             if _has_baskets(copy):
                 yield owner, copy
 
