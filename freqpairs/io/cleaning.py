@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from freqpairs.errors import UsageError, excerpt
+from freqpairs.kernels.baskets import take_values
 from freqpairs.kernels.encoding import spans_of
 from freqpairs.kernels.jit import Array
 from freqpairs.stages.rows import Counters, Rows
@@ -107,7 +108,7 @@ def refuse_rounded(ids: pa.Array, name: str, source: str) -> None:
         return
     data, starts, ends = spans_of(ids)
     # A look at the place of the exponent's sign spares nearly every column the regular expression.
-    if ends[-1] == starts[0] or not (data.take(ends - 3, mode="clip") == ord("+")).any():
+    if ends[-1] == starts[0] or not (take_values(data, np.maximum(ends - 3, 0)) == ord("+")).any():
         return
     for text in ids.filter(pc.match_substring_regex(ids, _SCIENTIFIC)).unique().to_pylist():
         if _has_lost_digits(text):
