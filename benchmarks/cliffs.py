@@ -124,8 +124,10 @@ def main() -> None:
             lists = "recommend", f"{stem}.parquet", *ROWS, "--min-count", 2, "--fill", "popular"
             one_column = *lists, "--items", f"{stem}-items.parquet", "--different", "aisle"
             two_columns = *one_column, "--different", "brand"
-            on_spark = two_columns if with_spark else None
-            rows.append(row(name, command(*two_columns), "One column", command(*one_column).seconds, on_spark))
+            one_seconds = command(*one_column).seconds
+            rows.append(
+                row(name, command(*two_columns), "One column", one_seconds, two_columns if with_spark else None)
+            )
         elif name == "large_top":
             mine_all = "mine", f"{stem}.parquet", *ROWS, "--min-count", 1
             top = "mine", f"{stem}.parquet", *ROWS, "--top", awkward.MILLION
@@ -133,8 +135,9 @@ def main() -> None:
         elif name == "long_holdout":
             scoring = *ROWS, "--time-col", "time", "--ordered", "--holdout", "1d", "--min-count", 2
             long, short = (("evaluate", path, *scoring) for path in (f"{stem}.parquet", f"{stem}-short.parquet"))
-            on_spark = long if with_spark else None
-            rows.append(row(name, command(*long), "Baskets of ten", command(*short).seconds, on_spark))
+            rows.append(
+                row(name, command(*long), "Baskets of ten", command(*short).seconds, long if with_spark else None)
+            )
         else:
             rows.append(against_duckdb(Case(name, f"{stem}.parquet", MIN_COUNT, tidy=False), with_spark))
     cases.print_table(["Input", "Whole process", "Against", "Peak MB", "On Spark; largest worker"], rows)

@@ -119,7 +119,8 @@ def _tie_breaks(items: FrequentItems, pairs: Pairs) -> Array:
     one, other = items.alphabetical.take(pairs.rows), items.alphabetical.take(pairs.partners)
     if not items.timing.directed:
         one, other = np.minimum(one, other), np.maximum(one, other)
-    return one << 32 | other
+    tie_breaks: Array = one << 32 | other
+    return tie_breaks
 
 
 def _lasts(items: Shared[FrequentItems], top: int, best: Pairs) -> tuple[Pairs, int]:
