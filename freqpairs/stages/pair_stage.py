@@ -143,9 +143,9 @@ class PairStage:
             yield from self._route_baskets(half, owner_of_rank)
         if copies is None:
             return
-        for owner, copy in enumerate(copies):
-            if _has_baskets(copy):
-                yield owner, copy
+        for owner in range(owners):
+            if _has_baskets(copies[owner]):
+                yield owner, copies[owner]
 
     def _receive(self, owner: int, parcels: Iterable[_Parcel]) -> Iterator[Pairs]:
         """The paper's reducer and filter. An owner's counts are final, so no infrequent pair leaves it."""
