@@ -59,10 +59,8 @@ def rank_tagged_baskets(
         tags[1:] |= marks.take(kept).astype(np.uint32) << np.uint32(MARK_SHIFT)
     ranked_values: Array = np.zeros(0, np.int32)
     if values is not None:
-        # Most values fit 32 bits, which halves what is copied and fetched. Joined with wider ones, they are widened.
-        is_narrow = values.min(initial=0) >= -(1 << 31) and values.max(initial=0) < 1 << 31
-        ranked_values = np.zeros(len(ranked), np.int32 if is_narrow else np.int64)
-        value_of_rank = np.empty(len(is_row) + 1, ranked_values.dtype)
+        ranked_values = np.zeros(len(ranked), values.dtype)
+        value_of_rank = np.empty(len(is_row) + 1, values.dtype)
         _rank_values((offsets, codes, values), rank_of_code, kept, ranked, value_of_rank, ranked_values)
     return TaggedBaskets(ranked, tags, ranked_values), longest
 

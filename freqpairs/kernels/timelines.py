@@ -15,9 +15,14 @@ def time_order(offsets: Array, times: Array) -> Array | None:
     >>> time_order(np.int32([0, 3, 5]), np.int64([9, 2, 4, 1, 0])).tolist()
     [1, 2, 0, 4, 3]
     """
+    goes_back = np.zeros(len(times) + 1, bool)
+    np.less(times[1:], times[:-1], out=goes_back[1:-1])
+    goes_back[offsets] = False  # A basket may begin before the one above it ends.
+    if not goes_back.any():
+        return None
     order = np.arange(len(times), dtype=np.uint32)
-    unsorted_baskets = _sort_baskets(offsets, times, order, np.empty_like(order))
-    return order if unsorted_baskets else None
+    _sort_baskets(offsets, times, order, np.empty_like(order))
+    return order
 
 
 def session_offsets(offsets: Array, times: Array, gap: int) -> tuple[Array, Array]:
@@ -33,9 +38,8 @@ def session_offsets(offsets: Array, times: Array, gap: int) -> tuple[Array, Arra
 
 
 @kernel
-def _sort_baskets(offsets: Array, times: Array, order: Out, spare: Out) -> int:
-    """Sort each basket's part of `order` with a stable merge sort. Returns how many baskets were out of order."""
-    unsorted = 0
+def _sort_baskets(offsets: Array, times: Array, order: Out, spare: Out) -> None:
+    """Sort each basket's part of `order` with a stable merge sort."""
     for basket in range(len(offsets) - 1):
         first, stop = u64(offsets[basket]), u64(offsets[basket + 1])
         is_unsorted = False
@@ -43,7 +47,6 @@ def _sort_baskets(offsets: Array, times: Array, order: Out, spare: Out) -> int:
             is_unsorted |= times[event] < times[event - ONE]
         if not is_unsorted:
             continue
-        unsorted += 1
         for event in range(first + ONE, stop):
             place = u64(event)
             run_start = place - (place - first) % u64(SHORT_RUN)
@@ -57,7 +60,6 @@ def _sort_baskets(offsets: Array, times: Array, order: Out, spare: Out) -> int:
                 middle = u64(start) + width
                 _merge(times, order, spare, u64(start), middle, min(stop, middle + width))
             width += width
-    return unsorted
 
 
 @inlined

@@ -33,7 +33,7 @@ class Block(NamedTuple):
     census: Census
     events: Events | None = None  # the same baskets, where times or roles decide their pairs
     marks: Array | None = None  # for each basket
-    values: Array | None = None  # for each code, unless there are `events`
+    values: Array | None = None  # for each code, unless there are `events`; in 32 bits if all fit
 
     @property
     def offsets(self) -> Array:
@@ -119,13 +119,16 @@ def _pack_one(rows: Rows, max_basket_size: int | None, timing: Timing) -> Block:
             census.companions = count_companions(events, lengths, timing.within)
     else:
         offsets = rows.offsets
+        if rows.values is not None:
+            values = _narrowed(rows.values)
+            rows, census.value_bytes = replace(rows, values=values), values.itemsize
         block = Block(narrow_lengths, codes, items, census, None, rows.marks, rows.values)
 
     census.digest = digest(offsets, block.codes, hash_rows(items))
     census.nbytes += block.lengths.nbytes + block.codes.nbytes + sum(column.nbytes for column in items)
     for column in (*rows.entry_columns.values(), rows.marks):
         if column is not None:
-            census.digest += int(column.sum())
+            census.digest += int(column.sum(dtype=np.int64))
             census.nbytes += column.nbytes
     census.item_bytes = working_bytes(items)
     return block
@@ -160,6 +163,13 @@ def _as_sets(offsets: Array, codes: Array, item_count: int) -> tuple[Array, Arra
     kept = np.empty(len(codes), index_type(item_count))
     offsets = drop_repeats(offsets, codes, item_count, kept)
     return offsets, kept[: offsets[-1]]
+
+
+def _narrowed(values: Array) -> Array:
+    """Most values fit 32 bits, which halves what is cached, routed and fetched. Joined with wider ones, they widen."""
+    narrow = np.iinfo(np.int32)
+    fits = narrow.min <= values.min(initial=0) and values.max(initial=0) <= narrow.max
+    return values.astype(np.int32) if fits else values
 
 
 def _census_of_entries(rows: Rows, timing: Timing) -> Census:

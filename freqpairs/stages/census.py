@@ -55,6 +55,7 @@ class Census:
     longest_time: int = 0  # the longest time from a basket's first event to its last
     companions: int = 0  # with `timing.within`, about how many ordered pairs of items are that near
     absolute_value: int | None = None  # the values added up without their signs, if the rows have values
+    value_bytes: int = 0  # the size of one value in the block that has the widest
 
     def add(self, other: "Census") -> "Census":
         """Add the other census to this one, and return this one. The other is never changed."""
@@ -74,6 +75,7 @@ class Census:
             self.period = min(times), max(times)
         self.longest_time = max(self.longest_time, other.longest_time)
         self.companions += other.companions
+        self.value_bytes = max(self.value_bytes, other.value_bytes)
         if other.absolute_value is not None:
             self.absolute_value = (self.absolute_value or 0) + other.absolute_value
         return self

@@ -99,7 +99,7 @@ class Engine:
         map_tasks = self.blocks.partitions
         with backend.stage(COUNT_PAIRS, quiet=True):
             matrix = frequent.matrix(mirrored=mirrored, sums=all_sums)
-            workload = Workload(frequent, matrix, self.census.paired_lengths)
+            workload = Workload(frequent, matrix, self.census.paired_lengths, self.census.value_bytes)
             plan = choose_plan(workload, map_tasks, backend.cluster, tuning)
             items = backend.share(frequent)
         bitmap = bitmap_figures = None

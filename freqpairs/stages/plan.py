@@ -52,7 +52,7 @@ class Plan(NamedTuple):
 class Workload:
     """Expected sizes, as if items fell into baskets independently."""
 
-    def __init__(self, items: FrequentItems, matrix: Matrix, lengths: Counter[int]) -> None:
+    def __init__(self, items: FrequentItems, matrix: Matrix, lengths: Counter[int], value_bytes: int = 0) -> None:
         self.lengths = np.array(list(lengths.keys()), float)
         self.baskets = np.array(list(lengths.values()), float)  # how many have each of the lengths
         self.occurrences = self.lengths @ self.baskets
@@ -60,7 +60,7 @@ class Workload:
         # A window travels with its rank and its span, besides the items in it.
         self.visit_bytes = self.rank_bytes + SPAN_BYTES if items.timing.has_windows else 0
         if any(name.is_of_values for name in matrix.sums):
-            self.rank_bytes += SUM_BYTES  # Each rank travels with its value.
+            self.rank_bytes += value_bytes  # Each rank travels with its value.
         self.position_bytes = TAGGED_POSITION_BYTES if matrix.sums else POSITION_BYTES
         self.partial_count_bytes = PARTIAL_COUNT_BYTES + SUM_BYTES * len(matrix.sums)
         self.cell_bytes = np.dtype(matrix.count_type).itemsize + SUM_BYTES * len(matrix.sums)
