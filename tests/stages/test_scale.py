@@ -150,19 +150,19 @@ def test_rows_in_order_of_their_key_need_no_shuffle_unless_a_basket_recurs(monke
 def test_long_rare_items_are_counted_exactly_whatever_their_hashes(backend, source, monkeypatch, tmp_path, collide):
     count_partition, witness = items._count_partition, tmp_path / "collided"
 
-    def colliding_hashes(columns):
+    def colliding_hashes(texts):
         witness.touch()
-        return hash_rows(columns) & np.uint64(0x3F << 32)
+        return hash_rows([texts]) & np.uint64(0x3F << 58)
 
     def count_with_collisions(*arguments, **keywords):
         """This travels with the task, so the patch is made in Spark's worker."""
-        with mock.patch("freqpairs.stages.items.hash_rows", colliding_hashes):
+        with mock.patch("freqpairs.stages.items.hashes_at_a_glance", colliding_hashes):
             return list(count_partition(*arguments, **keywords))
 
     if collide and backend == "spark":
         monkeypatch.setattr(items, "_count_partition", count_with_collisions)
     elif collide:
-        monkeypatch.setattr(items, "hash_rows", colliding_hashes)
+        monkeypatch.setattr(items, "hashes_at_a_glance", colliding_hashes)
     baskets = [[f"{item:x>90}" for item in basket] for basket in naive.random_baskets(5, count=400, items=3000)]
     baskets += [["Y" * 90], ["y" * 90]]
     with freqpairs.mine(source(arrays(baskets)), min_count=3, task_memory="256k", partitions=3) as result:
