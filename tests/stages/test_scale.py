@@ -10,8 +10,8 @@ import pytest
 import freqpairs
 from freqpairs import limits
 from freqpairs.analysis import profile
-from freqpairs.kernels.encoding import hash_rows
 from freqpairs.stages import items, regroup, top
+from freqpairs.stages.lookalikes import hashes_at_a_glance
 from freqpairs.stages.sorting import order_by, places
 from tests import naive
 from tests.stages.test_engine import arrays, mined
@@ -152,7 +152,7 @@ def test_long_rare_items_are_counted_exactly_whatever_their_hashes(backend, sour
 
     def colliding_hashes(texts):
         witness.touch()
-        return hash_rows([texts]) & np.uint64(0x3F << 58)
+        return hashes_at_a_glance(texts) & np.uint64(0x3F << 58)
 
     def count_with_collisions(*arguments, **keywords):
         """This travels with the task, so the patch is made in Spark's worker."""
