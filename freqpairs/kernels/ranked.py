@@ -131,8 +131,7 @@ def _copies(
             return None
     starts = offsets_of(sizes + LINE)  # `copy_run` may write up to a line past its end.
     routed = np.empty(starts[-1], baskets.dtype)
-    routed[starts[:-1]] = baskets[0]  # Each owner's baskets begin with an edge.
-    stops = starts[:-1] + 1
+    stops = starts[:-1] + 1  # This leaves room for the edge with which each owner's baskets begin.
     original_starts = offsets_of(basket_counts)
     originals = np.empty(original_starts[-1], edges.dtype)
     original_stops = original_starts[:-1].copy()
@@ -259,6 +258,10 @@ def _route(
     cursors, original_cursors = all_cursors
     routed, originals = output
     owners = len(cursors)
+    if len(routed):
+        # The first edges are written here, as the first write to fresh memory is too slow to make under the GIL.
+        for number in range(owners):
+            routed[cursors[number] - 1] = baskets[0]
     for basket in range(len(edges) - 1):
         start, stop = edges[basket] + 1, edges[basket + 1]
         owners_served = 0
