@@ -14,7 +14,7 @@ from freqpairs.analysis.trial_lists import Trial
 from freqpairs.backends.base import Shared
 from freqpairs.errors import UsageError
 from freqpairs.kernels.jit import Array
-from freqpairs.kernels.scoring import Scorer, mean_scores
+from freqpairs.kernels.scoring import Score, Scorer, mean_scores
 from freqpairs.kernels.windows import Events
 from freqpairs.stages.blocks import Block
 from freqpairs.stages.census import require_unchanged
@@ -22,6 +22,7 @@ from freqpairs.stages.engine import COUNT_PAIRS, Engine, PairCounts
 from freqpairs.stages.frequent import FrequentItems
 
 _SCORES = {"ranking": "string", "hit_rate": "float64", "recall": "float64", "coverage": "float64", "margin": "float64"}
+_MEANS = pa.struct(dict.fromkeys(Score._fields, pa.float64()))
 _SEGMENT_SIZES = {"baskets": "int64", "scored_baskets": "int64"}
 
 
@@ -113,8 +114,8 @@ def _table(
 
     # The table has a row for each ranking in each segment.
     segment_of = np.repeat(np.arange(len(totals)), len(names))
-    scores = [score for row in totals for score in mean_scores(row, baselines)]
-    hit_rates, recalls, margins = (pa.array(column, pa.float64()) for column in zip(*scores, strict=True))
+    scores = (score for row in totals for score in mean_scores(row, baselines))
+    hit_rates, recalls, margins = pa.array(scores, _MEANS).flatten()
     learned_items = by_segment(np.flatnonzero(every.counts))[segment_of]
     listed_items = np.stack(list(map(by_segment, covered)), axis=1).ravel()
     coverages = pa.array(listed_items / np.maximum(learned_items, 1), mask=learned_items == 0)

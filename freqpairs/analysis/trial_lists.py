@@ -17,7 +17,7 @@ from freqpairs.kernels.jit import Array, offsets_of
 from freqpairs.stages.engine import PairCounts
 from freqpairs.stages.frequent import FrequentItems
 from freqpairs.stages.pairs import Pairs
-from freqpairs.stages.sorting import order_by
+from freqpairs.stages.sorting import distinct, order_by
 
 
 class TrialItems(NamedTuple):
@@ -121,7 +121,7 @@ class Trial:
             whole = _Part(*map(np.concatenate, zip(_Part(nothing, nothing, nothing), *parts, strict=True)))
             lengths.append(np.bincount(whole.seeds, minlength=len(self.items.held_out)))
             partners.append(whole.partners[order_by([whole.seeds])])
-            covered.append(np.unique(whole.covered))
+            covered.append(distinct(whole.covered))
         return TrialLists((offsets_of(np.concatenate(lengths)), np.concatenate(partners)), covered, counters)
 
     def parts(self, lists: Iterable[Pairs]) -> Iterator[_Part]:
@@ -130,7 +130,7 @@ class Trial:
             seeds, partners = held_out_ranks[batch.rows], held_out_ranks[batch.partners]
             may_hit = (seeds < not_held_out) & (partners < not_held_out)
             were_learned = np.maximum(batch.rows, batch.partners) < self.items.learned_count
-            yield _Part(np.unique(batch.partners[were_learned]), seeds[may_hit], partners[may_hit])
+            yield _Part(distinct(batch.partners[were_learned]), seeds[may_hit], partners[may_hit])
 
     def _only_filling(self, filling: Filling, gets_list: Array) -> list[_Part]:
         return list(self.parts(filling.from_nothing(np.flatnonzero(gets_list).astype(np.uint32))))
