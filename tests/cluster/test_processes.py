@@ -11,6 +11,8 @@ import pytest
 from tests import naive
 from tests.cluster.processes import SUBMIT, Hold
 
+pytestmark = pytest.mark.slow
+
 FREQPAIRS = Path(sys.executable).with_name("freqpairs")
 ON_SPARK = {"--master": [FREQPAIRS, "mine", "--master", "local[2]"], "submit.sh": [SUBMIT, "--", "mine"]}
 COMMANDS = {"in process": [FREQPAIRS, "mine"], **ON_SPARK}

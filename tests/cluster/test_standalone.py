@@ -12,6 +12,8 @@ from tests import naive
 from tests.cluster.processes import ROOT, SUBMIT, Hold, wait_for
 from tests.cluster.standalone import LOOPBACK, Cluster, as_conf
 
+pytestmark = pytest.mark.slow
+
 BASKETS = naive.as_text(naive.random_baskets(seed=5, count=3000, items=200))
 ODD_ITEM = """it's "$HOME" *; `id` \\ é"""
 

@@ -72,6 +72,7 @@ def test_lists_and_scores_are_exact(seed):
     assert lists_of(result) == naive_lists(dated, min_count, per_item, after=7 if seed % 3 else None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rank_by", ["basket_share", "confidence"])
 def test_each_segment_has_its_own_best_sellers_and_trend(backend, source, rank_by):
     shops = {"a": dated_baskets(1), "b": dated_baskets(2, count=40), "closed": [(0, {1, 2}), (1, {1, 2, 3})]}

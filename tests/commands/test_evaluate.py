@@ -165,6 +165,7 @@ def test_scores_are_those_of_the_definition(seed):
     check(seed, lambda table: table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [3, 8])
 def test_on_every_backend(seed, source, backend):
     check(seed, source)

@@ -43,6 +43,7 @@ def test_a_remote_table_is_refused(cli, save, spark, tmp_path):
         freqpairs.read(spark, file)
 
 
+@pytest.mark.slow
 def test_a_stream_is_read_by_its_log_as_the_message_says(cli, spark, tmp_path):
     write(tmp_path / "in/a.parquet", basket(1, "a", "b"))
     sink = tmp_path / "sink"

@@ -117,6 +117,7 @@ def test_lists(backend, on_spark, source, seed):
         assert listed == [(item, partner) for item in sorted(lists) for partner in lists[item]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_top_of_each_segment(backend, on_spark, source, seed):
     for rng in seeds(on_spark, seed):

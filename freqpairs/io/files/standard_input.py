@@ -10,7 +10,8 @@ import shutil
 import sys
 import tempfile
 from dataclasses import replace
-from typing import IO, Self
+from io import BufferedReader
+from typing import Self, cast
 
 from freqpairs.backends.paths import LocalPath, reason
 from freqpairs.errors import EmptyInput, UsageError, printable
@@ -53,7 +54,7 @@ class StandardInput:
         """The copy. It is made on first use, so that a mistake in the options does not use up the pipe."""
         try:
             self._folder = tempfile.mkdtemp(prefix="freqpairs-")  # Only its owner may open this folder.
-            path = LocalPath.of(self._copy(sys.stdin.buffer, self._folder))
+            path = LocalPath.of(self._copy(cast(BufferedReader, sys.stdin.buffer), self._folder))
         except OSError as error:
             raise UsageError(
                 f"cannot copy standard input to {printable(tempfile.gettempdir())}: {reason(error)}. Set TMPDIR to a "
@@ -68,7 +69,7 @@ class StandardInput:
         path = os.path.realpath("/dev/stdin")
         return [f"file:{path}"] if os.path.isfile(path) else []
 
-    def _copy(self, stream: IO[bytes], folder: str) -> str:
+    def _copy(self, stream: BufferedReader, folder: str) -> str:
         start = stream.read(_COPY_BYTES)
         if not start:
             raise EmptyInput("standard input is empty")
@@ -78,7 +79,9 @@ class StandardInput:
         path = os.path.join(folder, f"input{extension}")
         with open(path, "wb") as copy:
             copy.write(start)
-            shutil.copyfileobj(stream, copy, _COPY_BYTES)
+            # `read` would wait on a slow pipe until it had all the bytes, and meanwhile miss a signal to stop.
+            while piece := stream.read1(_COPY_BYTES):
+                copy.write(piece)
         return path
 
 

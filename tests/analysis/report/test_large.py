@@ -78,6 +78,7 @@ def test_every_list_starts_with_the_true_best(command, most_rows, counted):
             assert best(held[key], order, depth) == best(whole[key], order, depth)
 
 
+@pytest.mark.slow
 def test_the_page_is_the_same_wherever_the_rows_lie(backend, source, counted, tmp_path):
     rows, path = counted("mine", source(orders(300)), most_rows=1500, segment_col="shop", partitions=3)
     first = held_rows(data_of(path))

@@ -1,8 +1,10 @@
 """`-` reads standard input as it would read the same bytes in a file, and leaves no copy behind."""
 
 import bz2
+import contextlib
 import gzip
 import io
+import os
 import signal
 import subprocess
 import sys
@@ -113,7 +115,10 @@ def test_an_interrupt_leaves_no_copy(tmp_path, monkeypatch):
     command = [sys.executable, "-m", "freqpairs", "mine", "-", "--top", "1"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         process.stdin.write(b"a b\n" * 1_000_000)  # This is more than a pipe holds, so it waits for the copying.
+        process.stdin.flush()
         assert list(tmp_path.glob("freqpairs-*/input"))
         process.send_signal(signal.SIGINT)
+        with contextlib.suppress(BrokenPipeError):
+            os.write(process.stdin.fileno(), b"a b\n")  # The signal may have come just before a read began to wait.
         assert process.wait(60) == 130
     assert not list(tmp_path.glob("freqpairs-*/input"))
