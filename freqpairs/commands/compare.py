@@ -1,7 +1,7 @@
 """`compare`: how each pair differs between two periods, or between one segment and the rest."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from freqpairs.commands.base import CountingCommand
@@ -22,8 +22,9 @@ NO_PAIRS = (
 )
 
 
-@dataclass(frozen=True)
 class CompareOptions(Options):
+    """The shared options, and those that only `compare` has."""
+
     # fmt: off
     split_at: str | None = option(
         "analysis", "compare the baskets that begin at or after this time with the earlier ones", time.moment, "TIME")

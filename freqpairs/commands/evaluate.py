@@ -3,7 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -33,8 +33,9 @@ def _parse_holdout(value: Any) -> str | Fraction:
     raise ValueError("a duration with s, m (minutes), h, d or w, such as 7d, or a share below 100%, such as 10%")
 
 
-@dataclass(frozen=True)
 class EvaluateOptions(ListOptions):
+    """The shared options, and those that only `evaluate` has."""
+
     # fmt: off
     rank_by: tuple[str, ...] = option(
         "analysis", "a measure that ranks partners; can be repeated (default: basket_share, confidence, llr and "

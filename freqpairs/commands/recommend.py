@@ -1,7 +1,7 @@
 """`recommend`: a list of the best partners of every item."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from freqpairs import limits
@@ -39,7 +39,6 @@ def _parse_one_ranking(value: Any) -> str:
     return rankings[0]
 
 
-@dataclass(frozen=True)
 class ListOptions(Options):
     """The options that `evaluate` shares with `recommend`."""
 
@@ -80,8 +79,9 @@ class ListOptions(Options):
         return self.objection_to(ranking)
 
 
-@dataclass(frozen=True)
 class RecommendOptions(ListOptions):
+    """The shared options, and those that only `recommend` has."""
+
     # fmt: off
     rank_by: str = option(
         "analysis", "the measure that ranks partners (default: basket_share, or confidence with --within, --ordered "

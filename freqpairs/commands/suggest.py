@@ -1,6 +1,6 @@
 """`suggest`: the best items that each cart lacks, from the stored lists of `recommend`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from freqpairs.commands.base import StoredResultCommand
@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 NO_SUGGESTIONS = "no cart gets a suggestion. Check --item-col, and that the carts have the same ids as the lists"
 
 
-@dataclass(frozen=True)
 class SuggestOptions(Options):
+    """The shared options, and those that only `suggest` has."""
+
     # fmt: off
     per_cart: int = option(
         "analysis", "how many items to suggest for each cart (default: 10)", values.count(), "K", default=10)

@@ -6,7 +6,7 @@ heavy, so that `--help` and errors in options are instant.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, Self
 
@@ -22,7 +22,6 @@ LOOKUP_OPTIONS = "labels", "items", "exclude_items"
 LOOKUP_READING_OPTIONS = "format", "separator", "encoding", "quoting", "no_header", "skip_lines", "sheet"
 
 
-@dataclass(frozen=True)
 class Options(OptionSet):
     """What to read and what to find."""
 

@@ -2,10 +2,10 @@
 
 import difflib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from enum import IntEnum
 from fractions import Fraction
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 from freqpairs.errors import UsageError, excerpt, redact
 from freqpairs.options import values
@@ -57,9 +57,15 @@ def field_name(name: str, known: Collection[str]) -> str:
     return f"{plain}_" if f"{plain}_" in known else plain
 
 
-@dataclass(frozen=True)
+@dataclass_transform(frozen_default=True, eq_default=False)
 class OptionSet:
-    """Checked options. A subclass declares each as a field, with `option`."""
+    """Checked options. A subclass declares each as a field, with `option`, and becomes a frozen dataclass."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+    def __init_subclass__(cls) -> None:
+        # For so many fields, `__eq__`, `__hash__` and `__repr__` would add milliseconds to every start.
+        dataclass(frozen=True, eq=False, repr=False)(cls)
 
     @classmethod
     def specs(cls) -> dict[str, Spec]:

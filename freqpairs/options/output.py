@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 from freqpairs.errors import UsageError, excerpt, redact
@@ -21,7 +21,6 @@ _FORMAT_OF_EXTENSION = {
 }
 
 
-@dataclass(frozen=True)
 class WriteOptions(OptionSet):
     """How to write a result. The library's `write` and `write_file` take these too."""
 
@@ -80,7 +79,6 @@ def _promised_format(location: str) -> str | None:
     return _FORMAT_OF_EXTENSION.get(os.path.splitext(location)[1].lower())
 
 
-@dataclass(frozen=True)
 class JobOptions(OptionSet):
     """The options that only the command line has. The library has a method or an argument for each."""
 

@@ -10,7 +10,6 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from freqpairs.backends.base import T, U
 from freqpairs.backends.machine import cores
@@ -138,6 +137,8 @@ def _write_tables(
     rows = 0
     escaped_cells = 0
     if encoder.format == "parquet":
+        import pyarrow.parquet as pq  # It is slow to load, and a run that only prints does not need it.
+
         repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
         with pq.ParquetWriter(file, schema, use_dictionary=repetitive, store_schema=False) as writer:
             for table in filter(len, tables):
