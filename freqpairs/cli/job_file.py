@@ -1,7 +1,6 @@
 """`--config FILE.toml`: options in a file, with `${name}` for what a scheduler passes as `--var name=value`."""
 
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,8 @@ _SAFE_VALUE = re.compile(r"[^'\"`\\\x00-\x1f]*")
 
 def read_job_file(path: str, assignments: Sequence[str], specs: Mapping[str, Spec]) -> dict[str, Any]:
     """Return the file's unchecked values by the options' names, with the variables filled in."""
+    import tomllib  # It is slow to load, and most runs have no job file.
+
     shown = printable(path)
     try:
         content = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))

@@ -1,6 +1,5 @@
 """How options are declared, checked and recorded."""
 
-import difflib
 from collections.abc import Collection, Mapping
 from dataclasses import Field, dataclass, field, fields
 from enum import IntEnum
@@ -143,5 +142,7 @@ def unknown_option(name: str, known: Collection[str]) -> UsageError:
 
 
 def closest_option(name: str, known: Collection[str]) -> str | None:
+    import difflib  # Only a mistake needs it.
+
     matches = difflib.get_close_matches(field_name(name, known), known, 1)
     return matches[0] if matches else None
